@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.24)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" atb_py_version "${version_line}")
+project(atb_py VERSION ${atb_py_version} LANGUAGES CXX)
+
+option(ATB_PY_BUILD_PYTHON "Build the Python extension module" ON)
+option(ATB_PY_BUILD_TESTS "Build the C++ tests" OFF)
+option(ATB_PY_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Sdk.cmake)
+
+# From the lowest layer to the highest; docs/architecture.md describes each.
+foreach(layer simd runtime ascendc signatures atb json)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+        add_subdirectory(src/${layer})
+    endif()
+endforeach()
+
+if(ATB_PY_BUILD_PYTHON AND EXISTS ${PROJECT_SOURCE_DIR}/src/python/CMakeLists.txt)
+    add_subdirectory(src/python)
+endif()
+if(ATB_PY_BUILD_TESTS)
+    add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,26 @@
+// How the layers above put work on a stream.
+#pragma once
+
+#include <functional>
+
+#include "acl/acl.h"
+
+#pragma GCC visibility push(default)
+namespace atb_py::runtime {
+
+/// Queues `task`; null is the current context's default stream. An unknown or destroyed stream is an error.
+/// A task reports failure by throwing Fault. The stream then skips tasks, though not events, until it is synchronised.
+aclError Enqueue(aclrtStream stream, std::function<void()> task);
+
+/// Whether `stream` was created and is not yet destroyed.
+bool IsLiveStream(aclrtStream stream);
+
+/// Fault::status of the fault that this thread's last failed synchronisation reported.
+int32_t LastFaultStatus();
+
+/// Says whether this thread synchronises straight after it queues, and returns the previous setting.
+/// If so, Enqueue wakes no worker: an idle stream runs the task at once, on this thread.
+bool SetCallerWaits(bool waits);
+
+} // namespace atb_py::runtime
+#pragma GCC visibility pop
