@@ -1,0 +1,19 @@
+# The instruction sets that hot loops are compiled for, narrowest first, and their compiler flags.
+set(flags_avx2 -mavx2 -mfma -mf16c -mbmi2)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+set(SIMD_FLAGS_avx2 "${flags_avx2}" CACHE INTERNAL "")
+set(SIMD_FLAGS_avx512 "${flags_avx512}" CACHE INTERNAL "")
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set(SIMD_INSTRUCTION_SETS baseline avx2 avx512 CACHE INTERNAL "")
+else()
+    set(SIMD_INSTRUCTION_SETS baseline CACHE INTERNAL "")
+endif()
+
+# An object library of the given sources, compiled for `isa`.
+function(add_isa_objects target isa)
+    add_library(${target} OBJECT ${ARGN})
+    # Contraction is off so that a*b+c rounds alike on every instruction set; Fma() asks for fusion.
+    target_compile_options(${target} PRIVATE ${SIMD_FLAGS_${isa}} -ffp-contract=off -fno-math-errno -Wno-psabi)
+    target_compile_definitions(${target} PRIVATE ATB_SIMD_ISA=${isa} $<$<STREQUAL:${isa},baseline>:ATB_SIMD_DISPATCH>)
+endfunction()

@@ -1,0 +1,18 @@
+// The element types that hot loops read and write, as a run-time value.
+#pragma once
+
+#include <cstddef>
+
+namespace atb_py::simd {
+
+/// float, Half, BFloat16, int8_t and int32_t.
+enum class ElementType { Float32, Float16, BFloat16, Int8, Int32 };
+
+constexpr size_t kElementTypeCount = 5;
+
+constexpr size_t SizeOf(ElementType type)
+{
+    return type == ElementType::Int8 ? 1 : type == ElementType::Float16 || type == ElementType::BFloat16 ? 2 : 4;
+}
+
+} // namespace atb_py::simd
