@@ -10,6 +10,7 @@ option(ATB_PY_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Sdk.cmake)
+include(cmake/Authoring.cmake)
 
 # From the lowest layer to the highest; docs/architecture.md describes each.
 foreach(layer simd runtime ascendc signatures atb json)

@@ -1,6 +1,7 @@
 # The SDK's layout. The `sdk` component installs under atb_py/sdk/, inside the package:
 #   include/    the public interface
 #   authoring/  the headers for writing operators and Ascend C kernels, laid out as src/ is
+#   cmake/      add_operation and add_kernel
 #   lib/        ATB
 #   lib64/      the runtime and Ascend C
 set(SDK_DIR atb_py/sdk)
@@ -27,3 +28,5 @@ install(DIRECTORY include/ DESTINATION ${SDK_DIR}/include COMPONENT sdk)
 install(DIRECTORY ${NLOHMANN_JSON_INCLUDE_DIR}/nlohmann DESTINATION ${SDK_DIR}/authoring COMPONENT sdk)
 install(FILES ${NLOHMANN_JSON_LICENCE} DESTINATION ${SDK_DIR}/authoring/nlohmann COMPONENT sdk)
 install(FILES scripts/set_env.sh DESTINATION ${SDK_DIR} COMPONENT sdk)
+install(FILES cmake/Authoring.cmake DESTINATION ${SDK_DIR}/cmake COMPONENT sdk)
+install(DIRECTORY cmake/atb_registry DESTINATION ${SDK_DIR}/cmake COMPONENT sdk PATTERN __pycache__ EXCLUDE)

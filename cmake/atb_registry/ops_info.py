@@ -1,0 +1,159 @@
+"""atb_ops_info.ini: each operator's tensors and its accepted combinations of dtype and format."""
+
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .text import Line, read_lines, suggestion
+
+MAX_TENSORS = 48
+
+# ACL's values rather than its names, some of which older toolkits lack.
+# fmt: off
+DTYPES = {
+    "float": 0, "float16": 1, "int8": 2, "int32": 3, "uint8": 4, "int16": 6, "uint16": 7, "uint32": 8, "int64": 9,
+    "uint64": 10, "double": 11, "bool": 12, "string": 13, "complex64": 16, "complex128": 17, "bf16": 27, "int4": 29,
+    "uint1": 30, "complex32": 33, "hifloat8": 34, "float8_e5m2": 35, "float8_e4m3fn": 36, "float8_e8m0": 37,
+    "float6_e3m2": 38, "float6_e2m3": 39, "float4_e2m1": 40, "float4_e1m2": 41,
+}
+FORMATS = {
+    "nchw": 0, "nhwc": 1, "nd": 2, "nc1hwc0": 3, "fractal_z": 4, "nc1hwc0_c04": 12, "hwcn": 16, "ndhwc": 27,
+    "fractal_nz": 29, "ncdhw": 30, "ndc1hwc0": 32, "fractal_z_3d": 33, "nc": 35, "ncl": 47, "fractal_nz_c0_16": 50,
+    "fractal_nz_c0_32": 51,
+}
+# fmt: on
+
+
+@dataclass
+class Tensor:
+    name: str
+    optional: bool
+    dtypes: list[int]
+    formats: list[int]
+
+
+@dataclass
+class Section:
+    key: str
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    columns: int
+
+
+@dataclass
+class _RawSection:
+    header: Line
+    entries: dict[str, tuple[str, Line]] = field(default_factory=dict)
+
+
+def parse(paths: Iterable[Path]) -> list[Section]:
+    """Read the files as ATB does, in which the first of two equal keys wins, but refuse lines that it would skip."""
+    sections: dict[str, _RawSection] = {}
+    current = None
+    for line in read_lines(paths):
+        text = "".join(line.text.partition(";")[0].split())
+        if not text:
+            continue
+        if text.startswith("["):
+            if not re.fullmatch(r"\[[A-Za-z0-9]{1,128}\]", text):
+                raise line.error(f"{text} is no section header; write [Name], with at most 128 letters and digits")
+            current = _RawSection(line)
+            _keep_first(sections.setdefault(text[1:-1], current).header, line, text)
+            continue
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise line.error(f"'{line.text.strip()}' has no '='; write key=value, or begin a comment with #")
+        if current is None:
+            raise line.error(f"{key} stands before the first [Section]")
+        match = re.fullmatch(r"(?:input|output)(0|[1-9][0-9]?)\.(?:name|dtype|format|optional)", key)
+        if not match or int(match[1]) >= MAX_TENSORS:
+            raise line.error(
+                f"unknown key '{key}'; write input<i> or output<i>, with i below {MAX_TENSORS}, "
+                "then .name, .dtype, .format or .optional"
+            )
+        _keep_first(current.entries.setdefault(key, (value, line))[1], line, key)
+    return [_build(key, raw) for key, raw in sections.items()]
+
+
+def _keep_first(first: Line, line: Line, what: str) -> None:
+    if first is not line:
+        print(f"{line.path}:{line.number}: warning: {what} is ignored; line {first.number} gave it", file=sys.stderr)
+
+
+def _build(key: str, raw: _RawSection) -> Section:
+    lists = [value for name, (value, _) in raw.entries.items() if name.endswith((".dtype", ".format"))]
+    columns = max((value.count(",") + 1 for value in lists), default=1)
+    if not raw.entries:
+        raise raw.header.error(f"[{key}] lists no tensor")
+
+    def tensors(kind: str) -> list[Tensor]:
+        indices = [int(name.partition(".")[0].removeprefix(kind)) for name in raw.entries if name.startswith(kind)]
+        return [_tensor(raw, f"{kind}{index}", columns) for index in range(max(indices, default=-1) + 1)]
+
+    return Section(key, tensors("input"), tensors("output"), columns)
+
+
+def _tensor(raw: _RawSection, prefix: str, columns: int) -> Tensor:
+    def codes(attribute: str, known: dict[str, int]) -> list[int]:
+        if f"{prefix}.{attribute}" not in raw.entries:
+            raise raw.header.error(f"this section lacks {prefix}.{attribute}")
+        value, line = raw.entries[f"{prefix}.{attribute}"]
+        words = value.split(",")
+        for word in words:
+            if word not in known:
+                raise line.error(f"unknown {attribute} '{word}'; {suggestion(word, known)}")
+        if len(words) not in (1, columns):
+            raise line.error(f"{prefix}.{attribute} has {len(words)} entries, but the section has lists of {columns}")
+        return [known[word] for word in words] * (columns // len(words))
+
+    name, line = raw.entries.get(f"{prefix}.name", (prefix, raw.header))
+    if not re.fullmatch(r"\w+", name, re.ASCII):
+        raise line.error(f"'{name}' is no tensor name; use letters, digits and _")
+    optional, line = raw.entries.get(f"{prefix}.optional", ("false", raw.header))
+    if optional not in ("true", "false"):
+        raise line.error(f"{prefix}.optional is '{optional}'; use true or false")
+    return Tensor(name, optional == "true", codes("dtype", DTYPES), codes("format", FORMATS))
+
+
+def to_cpp(sections: list[Section]) -> str:
+    """The definition of FindSection."""
+    arrays: dict[tuple[str, tuple[int, ...]], str] = {}
+
+    def array(cpp_type: str, values: list[int]) -> str:
+        return arrays.setdefault((cpp_type, tuple(values)), f"LIST{len(arrays)}")
+
+    tensors: list[str] = []
+    rows = []
+    for section in sections:
+        counts = f"{section.columns}, {len(section.inputs)}, {len(section.outputs)}"
+        rows.append(f'    {{"{section.key}", {counts}, TENSORS + {len(tensors)}}},')
+        for tensor in section.inputs + section.outputs:
+            lists = f"{array('aclDataType', tensor.dtypes)}, {array('aclFormat', tensor.formats)}"
+            tensors.append(f'    {{"{tensor.name}", {str(tensor.optional).lower()}, {lists}}},')
+    definitions = [
+        f"const {cpp_type} {name}[] = {{{', '.join(f'{cpp_type}({value})' for value in values)}}};"
+        for (cpp_type, values), name in arrays.items()
+    ]
+    return "\n".join(
+        [
+            '#include "signatures/ops_info.h"',
+            "namespace atb_py {",
+            *definitions,
+            "[[maybe_unused]] const TensorInfo TENSORS[] = {",
+            *tensors,
+            "    {}};",
+            "const SectionInfo SECTIONS[] = {",
+            *rows,
+            "    {}};",
+            "const SectionInfo *FindSection(std::string_view key)",
+            "{",
+            "    for (const SectionInfo *section = SECTIONS; section->key != nullptr; ++section) {",
+            "        if (key == section->key) return section;",
+            "    }",
+            "    return nullptr;",
+            "}",
+            "}\n",
+        ]
+    )

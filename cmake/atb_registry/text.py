@@ -1,0 +1,46 @@
+"""What both configuration formats share: reading lines, and errors that point at one."""
+
+import codecs
+import difflib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+
+class ConfigError(Exception):
+    """A mistake in a configuration file, or a disagreement between one and the sources."""
+
+
+class Line(NamedTuple):
+    path: Path
+    number: int
+    text: str
+
+    def error(self, message: str) -> ConfigError:
+        return ConfigError(f"{self.path}:{self.number}: error: {message}")
+
+
+def read_text(path: Path) -> str:
+    """Decode a file as editors save it. Only comments may hold other than ASCII, so a lossy decoding is harmless."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise ConfigError(f"{path}: error: {error.strerror}") from error
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_lines(paths: Iterable[Path]) -> Iterator[Line]:
+    """The lines that say something, without their comments."""
+    for path in paths:
+        for number, text in enumerate(read_text(path).split("\n"), start=1):
+            content = text.partition("#")[0].rstrip()
+            if content:
+                yield Line(path, number, content)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    known = list(choices)
+    close = difflib.get_close_matches(word, known, n=1)
+    return f"did you mean '{close[0]}'?" if close else f"use one of {', '.join(known)}"
