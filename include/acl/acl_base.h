@@ -99,7 +99,7 @@ ACL_FUNC_VISIBILITY float aclFloat16ToFloat(aclFloat16 value);
 ACL_FUNC_VISIBILITY aclFloat16 aclFloatToFloat16(float value);
 /// Bytes in one element; 0 for types that have no whole number of them.
 ACL_FUNC_VISIBILITY size_t aclDataTypeSize(aclDataType dataType);
-/// The chip's name, such as "Ascend910B4"; null if ATB_SOC names no known chip.
+/// The chip's name, such as "Ascend910B4"; null if a variable such as ATB_SOC has a bad value.
 ACL_FUNC_VISIBILITY const char *aclrtGetSocName(void);
 
 #ifdef __cplusplus

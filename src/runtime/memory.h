@@ -21,13 +21,19 @@ inline uint8_t *KernelAddress(const void *address)
     return reinterpret_cast<uint8_t *>(reinterpret_cast<uintptr_t>(address) & ~OPAQUE_BIT);
 }
 
+/// NaN in every float type and -1 in every signed one.
+constexpr uint8_t POISON_BYTE = 0xFF;
+
+/// Says whether new device memory holds POISON_BYTE rather than zero, and returns the previous setting.
+bool SetPoisonNewMemory(bool poison);
+
 struct Allocation {
     uint8_t *begin; ///< A kernel address.
     size_t size;    ///< As requested, without the padding.
     bool onDevice;  ///< From aclrtMalloc rather than aclrtMallocHost.
 };
 
-/// The live allocation that holds `address`, its padding included.
+/// The live allocation that holds `address`, its padding included. Freed memory stays live for work queued before.
 std::optional<Allocation> FindAllocation(const void *address);
 
 } // namespace atb_py::runtime

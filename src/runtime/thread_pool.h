@@ -12,7 +12,7 @@ uint32_t ThreadCount();
 
 /// Calls `body(state, i)` for each i below `count`, handing indices out in rising order, and returns when all are done.
 /// The caller takes part, and does everything itself if the pool is busy, so bodies must not wait for one another.
-/// If bodies throw, the exception of the lowest index is rethrown.
+/// If bodies throw, the exception of the lowest index is rethrown, and higher indices may never run.
 void ParallelFor(size_t count, void (*body)(const void *state, size_t index), const void *state);
 
 template <class Body> void ParallelFor(size_t count, const Body &body)

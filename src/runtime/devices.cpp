@@ -1,0 +1,229 @@
+// Start and end, devices and contexts.
+#include <algorithm>
+#include <utility>
+
+#include "runtime/internal/scheduler.h"
+#include "runtime/internal/settings.h"
+
+namespace atb_py::runtime {
+namespace {
+
+enum class Phase { UNTOUCHED, INITIALIZED, FINALIZED };
+std::atomic<Phase> g_phase{Phase::UNTOUCHED};
+
+void CheckDevice(int32_t device)
+{
+    CheckSettings();
+    CheckRange("deviceId", device, DEVICE_COUNT - 1, ACL_ERROR_RT_INVALID_DEVICEID);
+}
+
+Context &FindContext(aclrtContext handle)
+{
+    const auto found = g_scheduler.contexts.find(handle);
+    if (found == g_scheduler.contexts.end()) {
+        throw Fault(ACL_ERROR_RT_CONTEXT_NULL,
+                    "context " + Hex(handle) + " was destroyed, or did not come from aclrtCreateContext");
+    }
+    return found->second;
+}
+
+aclrtContext CreateContext(int32_t device)
+{
+    const aclrtContext handle = g_scheduler.NewHandle();
+    Context &context = g_scheduler.contexts[handle];
+    context.device = device;
+    context.defaultStream = g_scheduler.CreateStream(handle);
+    return handle;
+}
+
+/// Destroys the context with its streams, and reports the first fault that they still held.
+aclError DestroyContext(Lock &lock, aclrtContext handle)
+{
+    g_scheduler.contexts.erase(handle);
+    std::optional<Fault> first;
+    for (;;) {
+        const auto &streams = g_scheduler.streams;
+        const auto next = std::find_if(streams.begin(), streams.end(), [&](const auto &entry) {
+            return entry.second->context == handle && !entry.second->closing;
+        });
+        if (next == streams.end()) {
+            return first ? Report(*first) : ACL_SUCCESS;
+        }
+        const std::optional<Fault> fault = g_scheduler.DestroyStream(lock, next->first);
+        first = first ? first : fault;
+    }
+}
+
+/// Synchronises every stream of one device, or of all, and reports the first fault.
+aclError SynchronizeStreams(Lock &lock, std::optional<int32_t> device)
+{
+    std::vector<std::shared_ptr<Stream>> chosen;
+    for (const auto &[handle, stream] : g_scheduler.streams) {
+        if (!device || stream->device == *device) {
+            chosen.push_back(stream);
+        }
+    }
+    std::optional<Fault> first;
+    for (const auto &stream : chosen) {
+        g_scheduler.RunUntil(lock, *stream, stream->submitted);
+        const std::optional<Fault> fault = std::exchange(stream->fault, std::nullopt);
+        first = first ? first : fault;
+    }
+    return first ? Report(*first) : ACL_SUCCESS;
+}
+
+} // namespace
+
+int32_t CurrentDevice()
+{
+    const Lock lock = g_scheduler.Acquire();
+    return g_scheduler.CurrentContext().device;
+}
+
+} // namespace atb_py::runtime
+
+using namespace atb_py::runtime;
+
+aclError aclInit(const char * /*configPath*/)
+{
+    return Call(__func__, [] {
+        CheckSettings();
+        if (g_phase.exchange(Phase::INITIALIZED) == Phase::INITIALIZED) {
+            throw Fault(ACL_ERROR_REPEAT_INITIALIZE, "ACL is already initialised; call aclInit once per process");
+        }
+        return ACL_SUCCESS;
+    });
+}
+
+aclError aclFinalize()
+{
+    return Call(__func__, [] {
+        if (g_phase.exchange(Phase::FINALIZED) == Phase::FINALIZED) {
+            throw Fault(ACL_ERROR_REPEAT_FINALIZE, "ACL is already finalised; call aclFinalize once per process");
+        }
+        Lock lock = g_scheduler.Acquire();
+        return SynchronizeStreams(lock, std::nullopt);
+    });
+}
+
+aclError aclrtSetDevice(int32_t deviceId)
+{
+    return Call(__func__, [&] {
+        CheckDevice(deviceId);
+        ThreadState &thread = ThisThread();
+        const Lock lock = g_scheduler.Acquire();
+        aclrtContext &context = g_scheduler.defaultContexts[deviceId];
+        if (context == nullptr) {
+            context = CreateContext(deviceId);
+        }
+        if (std::exchange(thread.heldDefaultContexts[deviceId], context) != context) {
+            ++FindContext(context).holders;
+        }
+        thread.context = context;
+        return ACL_SUCCESS;
+    });
+}
+
+aclError aclrtResetDevice(int32_t deviceId)
+{
+    return Call(__func__, [&] {
+        CheckDevice(deviceId);
+        Lock lock = g_scheduler.Acquire();
+        const aclError result = SynchronizeStreams(lock, deviceId);
+        aclrtContext &context = g_scheduler.defaultContexts[deviceId];
+        const aclrtContext held = std::exchange(ThisThread().heldDefaultContexts[deviceId], nullptr);
+        if (context == nullptr || held != context || --FindContext(context).holders > 0) {
+            return result;
+        }
+        const aclError destroyed = DestroyContext(lock, std::exchange(context, nullptr));
+        return destroyed != ACL_SUCCESS ? destroyed : result;
+    });
+}
+
+aclError aclrtGetDevice(int32_t *deviceId)
+{
+    return Call(__func__, [&] {
+        Out(deviceId, "deviceId") = CurrentDevice();
+        return ACL_SUCCESS;
+    });
+}
+
+aclError aclrtGetDeviceCount(uint32_t *count)
+{
+    return Call(__func__, [&] {
+        Out(count, "count") = DEVICE_COUNT;
+        return ACL_SUCCESS;
+    });
+}
+
+aclError aclrtSynchronizeDevice()
+{
+    return Call(__func__, [] {
+        Lock lock = g_scheduler.Acquire();
+        return SynchronizeStreams(lock, g_scheduler.CurrentContext().device);
+    });
+}
+
+aclError aclrtGetRunMode(aclrtRunMode *runMode)
+{
+    return Call(__func__, [&] {
+        Out(runMode, "runMode") = ACL_HOST;
+        return ACL_SUCCESS;
+    });
+}
+
+const char *aclrtGetSocName()
+{
+    const aclError result = Call(__func__, [] {
+        CheckSettings();
+        return ACL_SUCCESS;
+    });
+    return result == ACL_SUCCESS ? CurrentSoc().name : nullptr;
+}
+
+aclError aclrtCreateContext(aclrtContext *context, int32_t deviceId)
+{
+    return Call(__func__, [&] {
+        aclrtContext &result = Out(context, "context");
+        CheckDevice(deviceId);
+        const Lock lock = g_scheduler.Acquire();
+        result = ThisThread().context = CreateContext(deviceId);
+        return ACL_SUCCESS;
+    });
+}
+
+aclError aclrtDestroyContext(aclrtContext context)
+{
+    return Call(__func__, [&] {
+        Lock lock = g_scheduler.Acquire();
+        const int32_t device = FindContext(context).device;
+        if (context == g_scheduler.defaultContexts[device]) {
+            throw Fault(ACL_ERROR_INVALID_PARAM, "this is a device's default context; use aclrtResetDevice");
+        }
+        ThreadState &thread = ThisThread();
+        if (thread.context == context) {
+            thread.context = thread.heldDefaultContexts[device];
+        }
+        return DestroyContext(lock, context);
+    });
+}
+
+aclError aclrtGetCurrentContext(aclrtContext *context)
+{
+    return Call(__func__, [&] {
+        const Lock lock = g_scheduler.Acquire();
+        g_scheduler.CurrentContext();
+        Out(context, "context") = ThisThread().context;
+        return ACL_SUCCESS;
+    });
+}
+
+aclError aclrtSetCurrentContext(aclrtContext context)
+{
+    return Call(__func__, [&] {
+        const Lock lock = g_scheduler.Acquire();
+        FindContext(context);
+        ThisThread().context = context;
+        return ACL_SUCCESS;
+    });
+}

@@ -1,0 +1,151 @@
+#include "runtime/internal/settings.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include "runtime/internal/calls.h"
+
+namespace atb_py::runtime {
+namespace {
+
+constexpr uint32_t MAX_THREADS = 1024;
+constexpr uint64_t MIB = uint64_t{1} << 20;
+constexpr uint64_t GIB = uint64_t{1} << 30;
+
+/// The default comes first.
+constexpr Soc SOCS[] = {
+    {"Ascend910B4", 20, 40, 96 * MIB, 32 * GIB},  {"Ascend910B1", 24, 48, 192 * MIB, 64 * GIB},
+    {"Ascend910B2", 24, 48, 192 * MIB, 64 * GIB}, {"Ascend910B2C", 24, 48, 192 * MIB, 64 * GIB},
+    {"Ascend910B3", 20, 40, 192 * MIB, 64 * GIB}, {"Ascend910B4-1", 20, 40, 168 * MIB, 64 * GIB},
+};
+
+std::string Variable(const char *name)
+{
+    const char *value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
+std::string ReadSmallFile(const std::string &path)
+{
+    std::string text(4096, '\0');
+    std::FILE *file = std::fopen(path.c_str(), "re");
+    if (file == nullptr) {
+        return "";
+    }
+    text.resize(std::fread(text.data(), 1, text.size(), file));
+    std::fclose(file);
+    return text;
+}
+
+/// The CPUs that a cgroup's "quota period" pays for, rounded up.
+uint32_t QuotaCpus(const std::string &text)
+{
+    long long quota = 0;
+    long long period = 0;
+    if (std::sscanf(text.c_str(), "%lld %lld", &quota, &period) != 2 || quota <= 0 || period <= 0) {
+        return MAX_THREADS;
+    }
+    return static_cast<uint32_t>(std::min<long long>((quota + period - 1) / period, MAX_THREADS));
+}
+
+uint32_t CgroupCpus()
+{
+    const std::string root = "/sys/fs/cgroup";
+    uint32_t cpus =
+        QuotaCpus(ReadSmallFile(root + "/cpu/cpu.cfs_quota_us") + ReadSmallFile(root + "/cpu/cpu.cfs_period_us"));
+
+    // In version 2, this process's group and each of its ancestors may set a quota.
+    const std::string groups = "\n" + ReadSmallFile("/proc/self/cgroup");
+    const std::string unified = "\n0::";
+    std::string group = "/";
+    if (const size_t line = groups.find(unified); line != std::string::npos) {
+        const size_t begin = line + unified.size();
+        group = groups.substr(begin, groups.find('\n', begin) - begin) + "/";
+    }
+    for (size_t slash = group.find('/'); slash != std::string::npos; slash = group.find('/', slash + 1)) {
+        cpus = std::min(cpus, QuotaCpus(ReadSmallFile(root + group.substr(0, slash) + "/cpu.max")));
+    }
+    return cpus;
+}
+
+uint32_t UsableCpus()
+{
+    cpu_set_t allowed;
+    const bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+    const long cpus = known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+    return static_cast<uint32_t>(std::clamp<long>(cpus, 1, CgroupCpus()));
+}
+
+void ReadSoc(Settings &settings)
+{
+    const std::string name = Variable("ATB_SOC");
+    settings.soc = &SOCS[0];
+    std::string known;
+    for (const Soc &soc : SOCS) {
+        if (name.empty() || name == soc.name) {
+            settings.soc = &soc;
+            return;
+        }
+        known += (known.empty() ? "" : ", ") + std::string(soc.name);
+    }
+    settings.error = "ATB_SOC is \"" + name + "\"; use one of " + known;
+}
+
+void ReadThreads(Settings &settings)
+{
+    const std::string text = Variable("ATB_NUM_THREADS");
+    const char *end = text.data() + text.size();
+    const auto parsed = std::from_chars(text.data(), end, settings.threads);
+    if (parsed.ec == std::errc() && parsed.ptr == end && settings.threads >= 1 && settings.threads <= MAX_THREADS) {
+        return;
+    }
+    settings.threads = UsableCpus();
+    if (!text.empty()) {
+        settings.error =
+            "ATB_NUM_THREADS is \"" + text + "\"; use a whole number from 1 to " + std::to_string(MAX_THREADS);
+    }
+}
+
+void ReadOpaqueDevice(Settings &settings)
+{
+    const std::string text = Variable("ATB_OPAQUE_DEVICE");
+    settings.opaqueDevice = text == "1";
+    if (!text.empty() && text != "0" && text != "1") {
+        settings.error = "ATB_OPAQUE_DEVICE is \"" + text + "\"; use 0 or 1";
+    }
+}
+
+} // namespace
+
+const Settings &GetSettings()
+{
+    // Not a guarded static: a fork during its initialisation would leave the guard locked in the child.
+    static std::atomic<const Settings *> shared{nullptr};
+    const Settings *current = shared.load(std::memory_order_acquire);
+    if (current != nullptr) {
+        return *current;
+    }
+    auto fresh = std::make_unique<Settings>();
+    ReadSoc(*fresh);
+    ReadThreads(*fresh);
+    ReadOpaqueDevice(*fresh);
+    return shared.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
+}
+
+void CheckSettings()
+{
+    if (!GetSettings().error.empty()) {
+        throw Fault(ACL_ERROR_INVALID_PARAM, GetSettings().error);
+    }
+}
+
+const Soc &CurrentSoc() { return *GetSettings().soc; }
+
+} // namespace atb_py::runtime

@@ -1,0 +1,23 @@
+// The environment variables that shape the runtime, read once, at first use.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "runtime/soc.h"
+
+namespace atb_py::runtime {
+
+struct Settings {
+    const Soc *soc = nullptr;
+    uint32_t threads = 1;
+    bool opaqueDevice = false;
+    std::string error; ///< What is wrong with a variable, whose setting then keeps its default.
+};
+
+const Settings &GetSettings();
+
+/// Throws if a variable has a bad value. Every call that starts the use of a device checks this.
+void CheckSettings();
+
+} // namespace atb_py::runtime

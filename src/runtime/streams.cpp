@@ -1,0 +1,134 @@
+// The stream calls, and tasks.h.
+#include <utility>
+
+#include "runtime/internal/scheduler.h"
+#include "runtime/tasks.h"
+
+namespace atb_py::runtime {
+namespace {
+
+aclError ReportAndClearFault(Stream &stream)
+{
+    return stream.fault ? Report(*std::exchange(stream.fault, std::nullopt)) : ACL_SUCCESS;
+}
+
+aclError Synchronize(aclrtStream handle)
+{
+    Lock lock = g_scheduler.Acquire();
+    Stream &stream = g_scheduler.FindStream(handle);
+    if (stream.Idle()) {
+        return ReportAndClearFault(stream);
+    }
+    const auto keepAlive = stream.shared_from_this();
+    g_scheduler.RunUntil(lock, stream, stream.submitted);
+    return ReportAndClearFault(stream);
+}
+
+} // namespace
+
+aclError Enqueue(aclrtStream stream, std::function<void()> task)
+{
+    return Call("cannot queue work", [&] {
+        if (!task) {
+            throw Fault(ACL_ERROR_INVALID_PARAM, "the task is empty");
+        }
+        Lock lock = g_scheduler.Acquire();
+        g_scheduler.SubmitTask(lock, g_scheduler.FindStream(stream), task);
+        return ACL_SUCCESS;
+    });
+}
+
+bool IsLiveStream(aclrtStream stream)
+{
+    const Lock lock = g_scheduler.Acquire();
+    const auto found = g_scheduler.streams.find(stream);
+    return found != g_scheduler.streams.end() && !found->second->closing;
+}
+
+int32_t LastFaultStatus() { return ThisThread().lastFaultStatus; }
+
+bool SetCallerWaits(bool waits) { return std::exchange(ThisThread().callerWaits, waits); }
+
+void HoldUntilQueuedWorkEnds(int32_t device, const std::shared_ptr<void> &guard)
+{
+    Lock lock = g_scheduler.Acquire();
+    std::vector<std::pair<std::shared_ptr<Stream>, uint64_t>> busy;
+    for (const auto &[handle, stream] : g_scheduler.streams) {
+        if (!stream->Idle()) {
+            busy.emplace_back(stream, stream->submitted);
+        }
+    }
+    for (const auto &[stream, position] : busy) {
+        if (stream->device == device && stream->submitter == &ThisThread()) {
+            g_scheduler.RunUntilBlocked(lock, *stream);
+        }
+        if (stream->completed < position) {
+            const ThreadState *submitter = stream->submitter;
+            g_scheduler.Submit(*stream, {[guard] {}, nullptr, nullptr});
+            stream->submitter = submitter;
+        }
+    }
+}
+
+} // namespace atb_py::runtime
+
+using namespace atb_py::runtime;
+
+aclError aclrtCreateStream(aclrtStream *stream)
+{
+    return Call(__func__, [&] {
+        aclrtStream &result = Out(stream, "stream");
+        const Lock lock = g_scheduler.Acquire();
+        g_scheduler.CurrentContext();
+        result = g_scheduler.CreateStream(ThisThread().context);
+        return ACL_SUCCESS;
+    });
+}
+
+aclError aclrtDestroyStream(aclrtStream stream)
+{
+    return Call(__func__, [&] {
+        if (stream == nullptr) {
+            throw Fault(ACL_ERROR_INVALID_PARAM, "stream is null; the default stream goes with its context");
+        }
+        Lock lock = g_scheduler.Acquire();
+        const std::optional<Fault> fault = g_scheduler.DestroyStream(lock, stream);
+        return fault ? Report(*fault) : ACL_SUCCESS;
+    });
+}
+
+aclError aclrtSynchronizeStream(aclrtStream stream)
+{
+    return Call(__func__, [&] { return Synchronize(stream); });
+}
+
+aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout)
+{
+    return Call(__func__, [&] {
+        if (timeout == -1) {
+            return Synchronize(stream);
+        }
+        if (timeout < 0) {
+            throw Fault(ACL_ERROR_INVALID_PARAM,
+                        "timeout is " + std::to_string(timeout) + "; use milliseconds, or -1 for no limit");
+        }
+        Lock lock = g_scheduler.Acquire();
+        const auto watched = g_scheduler.FindStream(stream).shared_from_this();
+        if (!g_scheduler.Watch(lock, *watched, Now() + timeout * MILLISECOND)) {
+            throw Fault(ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
+                        "the stream is still at work after " + std::to_string(timeout) + " ms");
+        }
+        return ReportAndClearFault(*watched);
+    });
+}
+
+aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
+{
+    return Call(__func__, [&] {
+        aclrtStreamStatus &result = Out(status, "status");
+        const Lock lock = g_scheduler.Acquire();
+        result = g_scheduler.FindStream(stream).Idle() ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
+        g_scheduler.ResumeWorkers();
+        return ACL_SUCCESS;
+    });
+}
