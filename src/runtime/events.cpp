@@ -137,6 +137,21 @@ aclError CreateEvent(aclrtEvent *handle, uint32_t flag, bool needsReset)
     return ACL_SUCCESS;
 }
 
+aclError SynchronizeEvent(aclrtEvent handle, int32_t timeout)
+{
+    Lock lock = g_scheduler.Acquire();
+    const std::shared_ptr<Mark> mark = FindEvent(handle).latest;
+    if (!mark) {
+        return ACL_SUCCESS;
+    }
+    const auto stream = mark->stream.lock();
+    if (stream && !g_scheduler.Await(lock, *stream, mark->position, timeout)) {
+        throw Fault(ACL_ERROR_RT_EVENT_SYNC_TIMEOUT,
+                    "the event is still not reached after " + std::to_string(timeout) + " ms");
+    }
+    return mark->fault ? Report(*mark->fault) : ACL_SUCCESS;
+}
+
 int64_t RecordTime(aclrtEvent handle, const std::string &name)
 {
     const auto &mark = FindEvent(handle).latest;
@@ -218,17 +233,12 @@ aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream)
 
 aclError aclrtSynchronizeEvent(aclrtEvent event)
 {
-    return Call(__func__, [&] {
-        Lock lock = g_scheduler.Acquire();
-        const std::shared_ptr<Mark> mark = FindEvent(event).latest;
-        if (!mark) {
-            return ACL_SUCCESS;
-        }
-        if (const auto stream = mark->stream.lock()) {
-            g_scheduler.RunUntil(lock, *stream, mark->position);
-        }
-        return mark->fault ? Report(*mark->fault) : ACL_SUCCESS;
-    });
+    return Call(__func__, [&] { return SynchronizeEvent(event, NO_TIMEOUT); });
+}
+
+aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t timeout)
+{
+    return Call(__func__, [&] { return SynchronizeEvent(event, timeout); });
 }
 
 aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus *status)

@@ -12,15 +12,18 @@ aclError ReportAndClearFault(Stream &stream)
     return stream.fault ? Report(*std::exchange(stream.fault, std::nullopt)) : ACL_SUCCESS;
 }
 
-aclError Synchronize(aclrtStream handle)
+aclError Synchronize(aclrtStream handle, int32_t timeout)
 {
     Lock lock = g_scheduler.Acquire();
     Stream &stream = g_scheduler.FindStream(handle);
-    if (stream.Idle()) {
+    if (stream.Idle() && timeout >= NO_TIMEOUT) {
         return ReportAndClearFault(stream);
     }
     const auto keepAlive = stream.shared_from_this();
-    g_scheduler.RunUntil(lock, stream, stream.submitted);
+    if (!g_scheduler.Await(lock, stream, stream.submitted, timeout)) {
+        throw Fault(ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
+                    "the stream is still at work after " + std::to_string(timeout) + " ms");
+    }
     return ReportAndClearFault(stream);
 }
 
@@ -99,27 +102,12 @@ aclError aclrtDestroyStream(aclrtStream stream)
 
 aclError aclrtSynchronizeStream(aclrtStream stream)
 {
-    return Call(__func__, [&] { return Synchronize(stream); });
+    return Call(__func__, [&] { return Synchronize(stream, NO_TIMEOUT); });
 }
 
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout)
 {
-    return Call(__func__, [&] {
-        if (timeout == -1) {
-            return Synchronize(stream);
-        }
-        if (timeout < 0) {
-            throw Fault(ACL_ERROR_INVALID_PARAM,
-                        "timeout is " + std::to_string(timeout) + "; use milliseconds, or -1 for no limit");
-        }
-        Lock lock = g_scheduler.Acquire();
-        const auto watched = g_scheduler.FindStream(stream).shared_from_this();
-        if (!g_scheduler.Watch(lock, *watched, Now() + timeout * MILLISECOND)) {
-            throw Fault(ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
-                        "the stream is still at work after " + std::to_string(timeout) + " ms");
-        }
-        return ReportAndClearFault(*watched);
-    });
+    return Call(__func__, [&] { return Synchronize(stream, timeout); });
 }
 
 aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)

@@ -253,9 +253,17 @@ void Scheduler::Help(Lock &lock, Stream &stream, uint64_t position, bool stopIfB
     WakeWorker(stream);
 }
 
-bool Scheduler::Watch(Lock &lock, Stream &stream, int64_t deadline)
+bool Scheduler::Await(Lock &lock, Stream &stream, uint64_t position, int32_t timeout)
 {
-    const uint64_t position = stream.submitted;
+    if (timeout == NO_TIMEOUT) {
+        RunUntil(lock, stream, position);
+        return true;
+    }
+    if (timeout < 0) {
+        throw Fault(ACL_ERROR_INVALID_PARAM,
+                    "timeout is " + std::to_string(timeout) + "; use milliseconds, or -1 for no limit");
+    }
+    const int64_t deadline = Now() + timeout * MILLISECOND;
     ResumeWorkers();
     ++stream.waiters;
     while (stream.completed < position && Now() < deadline) {

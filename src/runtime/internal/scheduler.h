@@ -73,6 +73,8 @@ struct Context {
     uint32_t holders = 0; ///< For a default context: the threads that have set its device and not reset it.
 };
 
+constexpr int32_t NO_TIMEOUT = -1;
+
 using Lock = std::unique_lock<SpinLock>;
 
 /// Every member but `Acquire` needs the lock. Those that take it as an argument release it for a while.
@@ -100,8 +102,9 @@ public:
     void RunUntil(Lock &lock, Stream &stream, uint64_t position);
     /// Runs what is queued, but gives up at an event wait that holds the stream back.
     void RunUntilBlocked(Lock &lock, Stream &stream);
-    /// Waits for what is queued without running it, since a task cannot be left half-way. False at the deadline.
-    bool Watch(Lock &lock, Stream &stream, int64_t deadline);
+    /// As RunUntil, but gives up after `timeout` milliseconds, unless that is NO_TIMEOUT, and returns false.
+    /// With a limit the worker does the running, since a task cannot be left half-way.
+    bool Await(Lock &lock, Stream &stream, uint64_t position, int32_t timeout);
 
     /// Has every stream look again at what holds it back.
     void WakeAll();
