@@ -1,0 +1,2 @@
+add_cpp_test(ascendcl)
+set_target_properties(runtime_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

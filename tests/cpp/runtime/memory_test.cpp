@@ -1,0 +1,131 @@
+#include "runtime/soc.h"
+#include "support.h"
+
+namespace {
+
+using Bytes = std::vector<uint8_t>;
+
+Bytes Download(const void *device, size_t size)
+{
+    Bytes bytes(size, 0x55);
+    CHECK_OK(aclrtMemcpy(bytes.data(), size, device, size, ACL_MEMCPY_DEVICE_TO_HOST));
+    return bytes;
+}
+
+void *At(void *base, size_t offset) { return static_cast<uint8_t *>(base) + offset; }
+
+} // namespace
+
+TEST(NewMemoryIsAlignedZeroAndHoldsWhatIsCopied)
+{
+    for (size_t size : {1, 1000, 300001, 5000003}) {
+        void *memory = NewDeviceMemory(size);
+        CHECK_EQ(reinterpret_cast<uintptr_t>(memory) % 512, 0U);
+        CHECK_EQ(IsOpaqueAddress(memory), DeviceIsOpaque());
+        CHECK(Download(memory, size) == Bytes(size, 0));
+        Bytes data(size);
+        for (size_t i = 0; i < size; i += 97) {
+            data[i] = i % 251 + 1;
+        }
+        CHECK_OK(aclrtMemcpy(memory, size, data.data(), size, ACL_MEMCPY_HOST_TO_DEVICE));
+        CHECK(Download(memory, size) == data);
+        CHECK_EQ(FindAllocation(At(memory, size + 31))->size, size);
+        CHECK_OK(aclrtFree(memory));
+        CHECK(!FindAllocation(memory));
+    }
+}
+
+TEST(PoisonFillsNewMemory)
+{
+    CHECK(!SetPoisonNewMemory(true));
+    void *memory = NewDeviceMemory(33);
+    CHECK(SetPoisonNewMemory(false));
+    CHECK(Download(memory, 33) == Bytes(33, POISON_BYTE));
+    CHECK_OK(aclrtFree(memory));
+}
+
+TEST(DeviceMemoryIsAccounted)
+{
+    size_t before, during, after, total;
+    CHECK_OK(aclrtSetDevice(0));
+    CHECK_OK(aclrtGetMemInfo(ACL_HBM_MEM, &before, &total));
+    CHECK_EQ(total, CurrentSoc().hbmBytes);
+    void *memory = NewDeviceMemory(size_t{3} << 30);
+    CHECK_OK(aclrtGetMemInfo(ACL_HBM_MEM, &during, &total));
+    CHECK_EQ(before - during, (size_t{3} << 30) + 32);
+    void *refused = nullptr;
+    for (size_t size : {during + 1, SIZE_MAX}) {
+        CHECK_FAILS(aclrtMalloc(&refused, size, ACL_MEM_MALLOC_HUGE_FIRST), ACL_ERROR_RT_MEMORY_ALLOCATION, "free of");
+    }
+    CHECK_FAILS(aclrtMallocHost(&refused, SIZE_MAX), ACL_ERROR_RT_MEMORY_ALLOCATION, "no room");
+    CHECK_FAILS(aclrtMalloc(&refused, 0, ACL_MEM_MALLOC_HUGE_FIRST), ACL_ERROR_INVALID_PARAM, "size is 0");
+    CHECK_OK(aclrtFree(memory));
+    CHECK_OK(aclrtGetMemInfo(ACL_HBM_MEM, &after, &total));
+    CHECK_EQ(after, before);
+}
+
+TEST(BadFreesAreRefused)
+{
+    void *device = NewDeviceMemory(64), *host = nullptr;
+    CHECK_OK(aclrtMallocHost(&host, 64));
+    CHECK_FAILS(aclrtFree(host), ACL_ERROR_RT_MEMORY_FREE, "use aclrtFreeHost");
+    CHECK_FAILS(aclrtFreeHost(device), ACL_ERROR_RT_MEMORY_FREE, "use aclrtFree");
+    CHECK_FAILS(aclrtFree(At(device, 8)), ACL_ERROR_RT_MEMORY_FREE, "not the start");
+    CHECK_FAILS(aclrtFree(&host), ACL_ERROR_RT_MEMORY_FREE, "not the start");
+    CHECK_OK(aclrtFreeHost(host));
+    CHECK_OK(aclrtFree(device));
+    CHECK_FAILS(aclrtFree(device), ACL_ERROR_RT_MEMORY_FREE, "already freed");
+    CHECK_FAILS(aclrtMemset(device, 64, 1, 64), ACL_ERROR_INVALID_PARAM, "freed memory");
+    for (int i = 0; i < 300; ++i) {
+        CHECK_OK(aclrtFree(NewDeviceMemory(64)));
+    }
+}
+
+TEST(BadCopiesWriteNothing)
+{
+    TestStream stream;
+    void *device = NewDeviceMemory(100);
+    Bytes host(200, 1);
+    const auto upload = ACL_MEMCPY_HOST_TO_DEVICE;
+    CHECK_FAILS(aclrtMemcpy(device, 10, host.data(), 11, upload), ACL_ERROR_INVALID_PARAM, "destMax is only 10");
+    CHECK_FAILS(aclrtMemcpy(At(device, 60), 200, host.data(), 41, upload), ACL_ERROR_INVALID_PARAM, "overrun");
+    CHECK_FAILS(aclrtMemcpy(device, 10, nullptr, 10, upload), ACL_ERROR_INVALID_PARAM, "src is null");
+    CHECK_FAILS(aclrtMemsetAsync(device, 200, 1, 101, stream), ACL_ERROR_INVALID_PARAM, "overrun");
+    CHECK_FAILS(aclrtMemcpyAsync(device, 8, At(device, 32), 8, ACL_MEMCPY_DEVICE_TO_DEVICE, stream),
+                ACL_ERROR_INVALID_PARAM, "multiple of 64");
+    CHECK(Download(device, 100) == Bytes(100, 0));
+
+    const aclError borrowed = aclrtMemcpy(device, 100, host.data(), 100, ACL_MEMCPY_DEVICE_TO_DEVICE);
+    CHECK_EQ(borrowed, DeviceIsOpaque() ? ACL_ERROR_INVALID_PARAM : ACL_SUCCESS);
+    CHECK_OK(aclrtMemcpy(device, 100, host.data(), 100, ACL_MEMCPY_DEFAULT));
+    CHECK_OK(aclrtFree(device));
+}
+
+TEST(FreeWaitsForThisThreadsQueuedWork)
+{
+    TestStream stream;
+    void *device = NewDeviceMemory(64);
+    Bytes host(64);
+    CHECK_OK(Enqueue(stream, [] { usleep(3000); }));
+    CHECK_OK(aclrtMemsetAsync(device, 64, 9, 64, stream));
+    CHECK_OK(aclrtMemcpyAsync(host.data(), 64, device, 64, ACL_MEMCPY_DEVICE_TO_HOST, stream));
+    CHECK_OK(aclrtFree(device));
+    CHECK(host == Bytes(64, 9));
+}
+
+TEST(FreedMemoryOutlivesWorkBehindAnUnrecordedEvent)
+{
+    TestStream stream, other;
+    const aclrtEvent event = NewEvent();
+    constexpr size_t SIZE = 1 << 20;
+    void *device = NewDeviceMemory(SIZE);
+    Bytes host(SIZE);
+    CHECK_OK(aclrtMemset(device, SIZE, 9, SIZE));
+    CHECK_OK(aclrtStreamWaitEvent(stream, event));
+    CHECK_OK(aclrtMemcpyAsync(host.data(), SIZE, device, SIZE, ACL_MEMCPY_DEVICE_TO_HOST, stream));
+    CHECK_OK(aclrtFree(device));
+    CHECK_OK(aclrtRecordEvent(event, other));
+    CHECK_OK(aclrtSynchronizeStream(stream));
+    CHECK(host == Bytes(SIZE, 9));
+    CHECK(!FindAllocation(device));
+}
