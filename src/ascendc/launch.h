@@ -7,7 +7,16 @@
 #pragma GCC visibility push(default)
 namespace atb_py::ascendc {
 
-enum class KernelType { VECTOR, CUBE, MIX };
+/// Which cores run each block. A KERNEL_TASK_TYPE macro in the kernel's body overrides it.
+enum class KernelType {
+    VECTOR,   ///< `__vector__`
+    CUBE,     ///< `__cube__`
+    MIX,      ///< `__mix__(1, 2)`
+    MIX_1_1,  ///< `__mix__(1, 1)`
+    MIX_0_1,  ///< `__mix__(0, 1)`: vector cores that may synchronise.
+    MIX_1_0,  ///< `__mix__(1, 0)`: cube cores that may synchronise.
+    UNMARKED, ///< No attribute and no cube call: runs as MIX_0_1 does.
+};
 
 /// Global memory that a launch was given. It may be a borrowed array, with no padding after it.
 struct GmRegion {
@@ -28,10 +37,23 @@ struct KernelLaunch {
     const void *arguments = nullptr;
     const GmRegion *regions = nullptr; ///< Memory outside these is looked up among the runtime's allocations.
     size_t regionCount = 0;
+    bool check = false; ///< Runs the checker even if CheckingIsOn() is false.
 };
 
 /// Runs every block and returns when all have ended. Throws runtime::Fault if one of them faults.
 void Run(const KernelLaunch &launch);
 
+/// Turns the checker on or off for every later launch of this process. It starts as ATB_CHECK says.
+void SetChecking(bool on);
+bool CheckingIsOn();
+
 } // namespace atb_py::ascendc
+
+extern "C" {
+/// Starts counting the work of every launch that follows. Reports may overlap; each has its own id.
+uint64_t AtbPyBeginKernelReport();
+
+/// Ends a report and returns it as JSON, or null for an unknown id. The text lasts until this thread's next call.
+const char *AtbPyEndKernelReport(uint64_t id);
+}
 #pragma GCC visibility pop

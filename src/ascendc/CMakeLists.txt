@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+add_library(ascendc SHARED ${sources})
+target_include_directories(ascendc PUBLIC include)
+target_link_libraries(ascendc PUBLIC ascendcl PRIVATE atb_simd Threads::Threads)
+install_sdk_library(ascendc lib64)
+install_authoring_headers(ascendc)

@@ -1,0 +1,48 @@
+// The classes of kernel bug, and the wording of their messages. docs/hazards/ has a page for each.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "ascendc_api/sync.h"
+
+#define ATB_PY_PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+namespace atb_py::ascendc {
+
+enum class Hazard {
+    GM_OUT_OF_BOUNDS,
+    LOCAL_OUT_OF_BOUNDS,
+    LOCAL_CAPACITY,
+    MISALIGNED_ADDRESS,
+    TRUNCATED_COPY,
+    UNINITIALIZED_READ,
+    USE_AFTER_FREE,
+    MISSING_SYNC,
+    CROSS_CORE_OVERLAP,
+    UNPAIRED_FLAG,
+    QUEUE_MISUSE,
+    BUFFER_LEAK,
+    CROSS_CORE_DEADLOCK,
+    SCALAR_CACHE,
+    OPERAND_OVERLAP,
+    PARAMETER_RANGE,
+    UNSUPPORTED_TYPE,
+    LEAKED_STATE,
+    HOST_MEMORY,
+    ASSERTION, ///< The kernel stopped itself.
+};
+
+const char *NameOf(Hazard hazard);
+const char *NameOf(pipe_t pipe);
+const char *NameOf(AscendC::Hardware memory);
+const char *NameOf(AscendC::TPosition position);
+const char *NameOf(ElementType type);
+std::string NameOf(AscendC::HardEvent event);
+
+/// "file:line".
+std::string Describe(Site site);
+
+std::string Format(const char *format, ...) ATB_PY_PRINTF(1, 2);
+
+} // namespace atb_py::ascendc

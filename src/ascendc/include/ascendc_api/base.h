@@ -1,0 +1,133 @@
+// What the headers and the compiled primitives say to each other. Kernels do not name anything in atb_py::ascendc.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "half.h"
+
+#define ATB_PY_PRIMITIVE __attribute__((visibility("default")))
+
+/// The last parameter of every call, through which faults, the checker and the report know the caller's line.
+#define ATB_PY_SITE ::atb_py::ascendc::Site site = ::atb_py::ascendc::Site::Here()
+
+enum pipe_t : uint8_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };
+
+namespace AscendC {
+
+enum class TPosition : uint8_t {
+    GM,
+    A1,
+    A2,
+    B1,
+    B2,
+    C1,
+    C2,
+    CO1,
+    CO2,
+    VECIN,
+    VECOUT,
+    VECCALC,
+    LCM = VECCALC,
+    SPM,
+    TSCM,
+    C2PIPE2GM,
+    MAX,
+};
+using QuePosition = TPosition;
+
+enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF, MAX };
+
+} // namespace AscendC
+
+namespace atb_py::ascendc {
+
+struct Site {
+    const char *file;
+    uint32_t line;
+
+    static constexpr Site Here(const char *file = __builtin_FILE(), uint32_t line = __builtin_LINE())
+    {
+        return {file, line};
+    }
+};
+
+enum class ElementType : uint8_t { I4, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, OTHER };
+
+template <class T, class... Candidates> constexpr bool IS_ONE_OF = (std::is_same_v<T, Candidates> || ...);
+
+template <class T> constexpr ElementType TypeOf()
+{
+    if constexpr (std::is_integral_v<T>) {
+        constexpr int rank = sizeof(T) == 1 ? 0 : sizeof(T) == 2 ? 1 : sizeof(T) == 4 ? 2 : 3;
+        return static_cast<ElementType>(static_cast<int>(ElementType::I8) + 2 * rank + std::is_unsigned_v<T>);
+    } else {
+        return std::is_same_v<T, half>         ? ElementType::F16
+               : std::is_same_v<T, bfloat16_t> ? ElementType::BF16
+               : std::is_same_v<T, float>      ? ElementType::F32
+               : std::is_same_v<T, int4b_t>    ? ElementType::I4
+                                               : ElementType::OTHER;
+    }
+}
+
+constexpr uint32_t BitsOf(ElementType type)
+{
+    constexpr uint8_t bits[] = {4, 8, 8, 16, 16, 32, 32, 64, 64, 16, 16, 32, 8};
+    return bits[static_cast<int>(type)];
+}
+
+template <class T> constexpr uint32_t ELEMENT_BITS = std::is_same_v<T, int4b_t> ? 4 : 8 * sizeof(T);
+
+/// A scalar operand of any type: its bytes, then zeros.
+template <class T> uint64_t ScalarBits(const T &value)
+{
+    static_assert(sizeof(T) <= sizeof(uint64_t));
+    uint64_t bits = 0;
+    __builtin_memcpy(&bits, &value, sizeof(T));
+    return bits;
+}
+
+constexpr AscendC::Hardware MemoryOf(AscendC::TPosition position)
+{
+    using H = AscendC::Hardware;
+    constexpr H memories[] = {H::GM, H::L1, H::L0A, H::L1, H::L0B, H::L1, H::BIAS,   H::L0C,
+                              H::GM, H::UB, H::UB,  H::UB, H::GM,  H::L1, H::FIXBUF, H::GM};
+    return memories[static_cast<int>(position)];
+}
+
+/// A LocalTensor without its type.
+struct LocalRef {
+    uint8_t *data = nullptr;
+    uint32_t bytes = 0;
+    AscendC::TPosition position = AscendC::TPosition::MAX;
+    uint8_t buffer = 0;      ///< Which of InitBuffer's buffers it views, from 1; 0 for none.
+    uint16_t generation = 0; ///< How often that buffer had been freed when the view was made.
+
+    /// Local addresses have 32 bits and wrap, so a "negative" offset goes backwards.
+    LocalRef Advanced(uint32_t offset) const
+    {
+        const auto step = static_cast<int32_t>(offset);
+        const int64_t rest = int64_t{bytes} - step;
+        uint8_t *moved = data == nullptr ? nullptr : data + step;
+        return {moved, rest > 0 ? static_cast<uint32_t>(rest) : 0, position, buffer, generation};
+    }
+};
+
+/// A GlobalTensor without its type.
+struct GlobalRef {
+    uint8_t *data = nullptr;
+    const uint8_t *origin = nullptr; ///< What SetGlobalBuffer was given: its allocation bounds every view.
+};
+
+/// Clears the bit that marks device addresses under ATB_OPAQUE_DEVICE=1.
+template <class T> T *ToKernelAddress(T *pointer)
+{
+    return reinterpret_cast<T *>(reinterpret_cast<uintptr_t>(pointer) & ~(uintptr_t{1} << 54));
+}
+
+} // namespace atb_py::ascendc
+
+namespace AscendC {
+namespace _host = ::atb_py::ascendc;
+}

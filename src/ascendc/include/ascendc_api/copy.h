@@ -1,0 +1,168 @@
+// Copies between global and local memory, and the atomic mode of stores.
+#pragma once
+
+#include "tensor.h"
+
+namespace AscendC {
+
+struct DataCopyParams {
+    DataCopyParams() = default;
+    DataCopyParams(uint16_t count, uint16_t length, uint16_t sourceGap, uint16_t destinationGap)
+        : blockCount(count), blockLen(length), srcStride(sourceGap), dstStride(destinationGap)
+    {
+    }
+
+    uint16_t blockCount = 1;
+    uint16_t blockLen = 0;
+    union {
+        uint16_t srcStride = 0;
+        uint16_t srcGap;
+    };
+    union {
+        uint16_t dstStride = 0;
+        uint16_t dstGap;
+    };
+};
+
+struct DataCopyExtParams {
+    DataCopyExtParams() = default;
+    DataCopyExtParams(uint16_t count, uint32_t length, uint32_t sourceGap, uint32_t destinationGap, uint32_t reserved)
+        : blockCount(count), blockLen(length), srcStride(sourceGap), dstStride(destinationGap), rsv(reserved)
+    {
+    }
+
+    uint16_t blockCount = 1;
+    uint32_t blockLen = 0;
+    uint32_t srcStride = 0;
+    uint32_t dstStride = 0;
+    uint32_t rsv = 0;
+};
+
+template <class T> struct DataCopyPadExtParams {
+    DataCopyPadExtParams() = default;
+    DataCopyPadExtParams(bool pad, uint8_t left, uint8_t right, T value)
+        : isPad(pad), leftPadding(left), rightPadding(right), paddingValue(value)
+    {
+    }
+
+    /// Generic kernels write `{false, 0, 0, 0}` for every type, bfloat16_t included.
+    template <class U = T, class = std::enable_if_t<std::is_same_v<U, bfloat16_t>>>
+    DataCopyPadExtParams(bool pad, uint8_t left, uint8_t right, int value)
+        : DataCopyPadExtParams(pad, left, right, ToBfloat16(static_cast<float>(value)))
+    {
+    }
+
+    bool isPad = false;
+    uint8_t leftPadding = 0;
+    uint8_t rightPadding = 0;
+    T paddingValue{};
+};
+
+struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
+    using DataCopyPadExtParams::DataCopyPadExtParams;
+};
+
+} // namespace AscendC
+
+namespace atb_py::ascendc {
+
+struct Padding {
+    uint32_t elementBytes;
+    bool usesValue;
+    uint8_t left, right;
+    uint64_t value;
+};
+
+enum class AtomicMode : uint8_t { NONE, ADD, MAX, MIN };
+
+ATB_PY_PRIMITIVE void CopyBytes(const LocalRef &dst, const GlobalRef &src, uint64_t bytes, Site site);
+ATB_PY_PRIMITIVE void CopyBytes(const GlobalRef &dst, const LocalRef &src, uint64_t bytes, Site site);
+ATB_PY_PRIMITIVE void CopyBytes(const LocalRef &dst, const LocalRef &src, uint64_t bytes, Site site);
+ATB_PY_PRIMITIVE void CopyBlocks(const LocalRef &dst, const GlobalRef &src, AscendC::DataCopyParams runs, Site site);
+ATB_PY_PRIMITIVE void CopyBlocks(const GlobalRef &dst, const LocalRef &src, AscendC::DataCopyParams runs, Site site);
+ATB_PY_PRIMITIVE void CopyBlocks(const LocalRef &dst, const LocalRef &src, AscendC::DataCopyParams runs, Site site);
+ATB_PY_PRIMITIVE void CopyPadded(const LocalRef &dst, const GlobalRef &src, const AscendC::DataCopyExtParams &runs,
+                                 const Padding &padding, Site site);
+ATB_PY_PRIMITIVE void CopyUnpadded(const GlobalRef &dst, const LocalRef &src, const AscendC::DataCopyExtParams &runs,
+                                   uint32_t elementBytes, Site site);
+ATB_PY_PRIMITIVE void SetPaddingRegister(uint64_t value);
+ATB_PY_PRIMITIVE void SetAtomicMode(AtomicMode mode, ElementType type, Site site);
+
+template <class T> constexpr uint64_t CopiedBytes(uint32_t count)
+{
+    static_assert(sizeof(T) == 1 || sizeof(T) == 2 || sizeof(T) == 4 || sizeof(T) == 8,
+                  "Copies take elements of 1, 2, 4 or 8 bytes");
+    return uint64_t{count} * ELEMENT_BITS<T> / 8;
+}
+
+inline AscendC::DataCopyExtParams Widened(const AscendC::DataCopyParams &runs)
+{
+    return {runs.blockCount, runs.blockLen, runs.srcStride, runs.dstStride, 0};
+}
+
+template <class T> void SetAtomic(AtomicMode mode, Site site)
+{
+    static_assert(IS_ONE_OF<T, int8_t, int16_t, int32_t, half, bfloat16_t, float>,
+                  "Atomic stores on the 910B take int8_t, int16_t, int32_t, half, bfloat16_t or float");
+    SetAtomicMode(mode, TypeOf<T>(), site);
+}
+
+} // namespace atb_py::ascendc
+
+namespace AscendC {
+
+#define ATB_PY_DATA_COPY(Dst, Src)                                                                                     \
+    template <class T> void DataCopy(const Dst<T> &dst, const Src<T> &src, uint32_t count, ATB_PY_SITE)                \
+    {                                                                                                                  \
+        _host::CopyBytes(dst.Ref(), src.Ref(), _host::CopiedBytes<T>(count), site);                                    \
+    }                                                                                                                  \
+    template <class T> void DataCopy(const Dst<T> &dst, const Src<T> &src, const DataCopyParams &runs, ATB_PY_SITE)    \
+    {                                                                                                                  \
+        _host::CopyBlocks(dst.Ref(), src.Ref(), runs, site);                                                           \
+    }
+ATB_PY_DATA_COPY(LocalTensor, GlobalTensor)
+ATB_PY_DATA_COPY(GlobalTensor, LocalTensor)
+ATB_PY_DATA_COPY(LocalTensor, LocalTensor)
+#undef ATB_PY_DATA_COPY
+
+template <class T>
+void DataCopyPad(const LocalTensor<T> &dst, const GlobalTensor<T> &src, const DataCopyExtParams &runs,
+                 const DataCopyPadExtParams<T> &pad, ATB_PY_SITE)
+{
+    _host::CopyPadded(dst.Ref(), src.Ref(), runs,
+                      {sizeof(T), pad.isPad, pad.leftPadding, pad.rightPadding, _host::ScalarBits(pad.paddingValue)},
+                      site);
+}
+
+template <class T>
+void DataCopyPad(const LocalTensor<T> &dst, const GlobalTensor<T> &src, const DataCopyParams &runs,
+                 const DataCopyPadParams &pad, ATB_PY_SITE)
+{
+    _host::CopyPadded(dst.Ref(), src.Ref(), _host::Widened(runs),
+                      {sizeof(T), pad.isPad, pad.leftPadding, pad.rightPadding, pad.paddingValue}, site);
+}
+
+template <class T>
+void DataCopyPad(const GlobalTensor<T> &dst, const LocalTensor<T> &src, const DataCopyExtParams &runs, ATB_PY_SITE)
+{
+    _host::CopyUnpadded(dst.Ref(), src.Ref(), runs, sizeof(T), site);
+}
+
+template <class T>
+void DataCopyPad(const GlobalTensor<T> &dst, const LocalTensor<T> &src, const DataCopyParams &runs, ATB_PY_SITE)
+{
+    DataCopyPad(dst, src, _host::Widened(runs), site);
+}
+
+template <class T, TPosition = TPosition::MAX> void SetPadValue(T value)
+{
+    _host::SetPaddingRegister(_host::ScalarBits(value));
+}
+
+template <class T> void SetAtomicAdd(ATB_PY_SITE) { _host::SetAtomic<T>(_host::AtomicMode::ADD, site); }
+template <class T> void SetAtomicMax(ATB_PY_SITE) { _host::SetAtomic<T>(_host::AtomicMode::MAX, site); }
+template <class T> void SetAtomicMin(ATB_PY_SITE) { _host::SetAtomic<T>(_host::AtomicMode::MIN, site); }
+inline void SetAtomicNone(ATB_PY_SITE) { _host::SetAtomic<float>(_host::AtomicMode::NONE, site); }
+inline void DisableDmaAtomic(ATB_PY_SITE) { SetAtomicNone(site); }
+
+} // namespace AscendC

@@ -1,0 +1,139 @@
+// Qualifiers, constants, the identity of the running core, and the tiling macros.
+#pragma once
+
+#include "../../launch.h"
+#include "base.h"
+
+#define __global__
+#define __aicore__
+#define __host__
+#define __vector__
+#define __cube__
+#define __mix__(cubes, vectors)
+#define __schedmode__(mode)
+#define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __fbuf__
+#define __kfc_workspace__
+#define GM_ADDR __gm__ uint8_t *
+
+// One compilation serves both kinds of core, so code under either macro is kept.
+#ifndef __NPU_ARCH__
+#define __NPU_ARCH__ 2201
+#endif
+#ifndef __CCE_AICORE__
+#define __CCE_AICORE__ 220
+#endif
+#ifndef __DAV_C220_VEC__
+#define __DAV_C220_VEC__ 1
+#endif
+#ifndef __DAV_C220_CUBE__
+#define __DAV_C220_CUBE__ 1
+#endif
+
+#ifndef likely
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#endif
+#ifndef unlikely
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
+
+enum KernelMetaType {
+    KERNEL_TYPE_AIV_ONLY,
+    KERNEL_TYPE_AIC_ONLY,
+    KERNEL_TYPE_MIX_AIC_1_2,
+    KERNEL_TYPE_MIX_AIC_1_1,
+    KERNEL_TYPE_MIX_AIV_1_0,
+    KERNEL_TYPE_MIX_AIC_1_0,
+};
+
+namespace atb_py::ascendc {
+
+/// Copies of the running core's identity, refreshed whenever a thread turns to another core.
+namespace variables {
+extern ATB_PY_PRIMITIVE __thread int64_t block_idx, block_num;
+extern ATB_PY_PRIMITIVE __thread int32_t g_coreType;
+} // namespace variables
+
+struct Identity {
+    int64_t blockIndex;
+    int64_t blockCount;
+    int64_t subBlockIndex;
+    int64_t subBlockCount;
+    uint64_t tilingKey;
+};
+
+ATB_PY_PRIMITIVE const Identity &CurrentIdentity();
+
+/// Starts the launch again if `type` needs other cores than it has. `forKey` outranks the kernel's default.
+ATB_PY_PRIMITIVE void DeclareKernelType(KernelType type, bool forKey);
+
+ATB_PY_PRIMITIVE void ReadTiling(void *tiling, const void *source, size_t bytes, Site site);
+ATB_PY_PRIMITIVE uint8_t *SystemWorkspace();
+ATB_PY_PRIMITIVE void SetSystemWorkspace(uint8_t *workspace);
+
+template <class Tiling> Tiling LoadTiling(const void *source, ATB_PY_SITE)
+{
+    Tiling tiling;
+    ReadTiling(&tiling, source, sizeof(tiling), site);
+    return tiling;
+}
+
+} // namespace atb_py::ascendc
+
+using namespace atb_py::ascendc::variables;
+
+namespace AscendC {
+
+constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
+using _host::variables::g_coreType;
+
+constexpr int32_t ONE_BLK_SIZE = 32;
+constexpr int32_t ONE_REPEAT_BYTE_SIZE = 256;
+constexpr int32_t DEFAULT_BLK_NUM = 8;
+constexpr int32_t DEFAULT_BLK_STRIDE = 1;
+constexpr int32_t DEFAULT_REPEAT_STRIDE = 8;
+constexpr int32_t MAX_REPEAT_TIMES = 255;
+constexpr int32_t BLOCK_CUBE = 16;
+constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
+constexpr uint32_t RESERVED_WORKSPACE = 16 * 1024 * 1024;
+
+inline int64_t GetBlockIdx() { return _host::CurrentIdentity().blockIndex; }
+inline int64_t GetBlockNum() { return _host::CurrentIdentity().blockCount; }
+inline int64_t GetSubBlockIdx() { return _host::CurrentIdentity().subBlockIndex; }
+inline int64_t GetSubBlockNum() { return _host::CurrentIdentity().subBlockCount; }
+inline int64_t GetTaskRatio() { return GetSubBlockNum(); }
+inline int64_t GetTaskRation() { return GetSubBlockNum(); }
+
+inline GM_ADDR GetSysWorkSpacePtr() { return _host::SystemWorkspace(); }
+inline void SetSysWorkspace(GM_ADDR workspace) { _host::SetSystemWorkspace(workspace); }
+
+inline GM_ADDR GetUserWorkspace(GM_ADDR workspace)
+{
+    SetSysWorkspace(workspace);
+    return workspace + RESERVED_WORKSPACE;
+}
+
+} // namespace AscendC
+
+using AscendC::GetSysWorkSpacePtr;
+
+#define ASCEND_IS_AIV (::AscendC::g_coreType == ::AscendC::AIV)
+#define ASCEND_IS_AIC (::AscendC::g_coreType == ::AscendC::AIC)
+#define ASCEND_IS_NOT_AIV (!ASCEND_IS_AIV)
+#define ASCEND_IS_NOT_AIC (!ASCEND_IS_AIC)
+
+#define TILING_KEY_IS(key) (::atb_py::ascendc::CurrentIdentity().tilingKey == static_cast<uint64_t>(key))
+#define KERNEL_TASK_TYPE_DEFAULT(type)                                                                                 \
+    ::atb_py::ascendc::DeclareKernelType(static_cast<::atb_py::ascendc::KernelType>(type), false)
+#define KERNEL_TASK_TYPE(key, type)                                                                                    \
+    (TILING_KEY_IS(key) ? ::atb_py::ascendc::DeclareKernelType(static_cast<::atb_py::ascendc::KernelType>(type), true) \
+                        : void())
+
+#define REGISTER_TILING_DEFAULT(Struct) using AtbPyDefaultTiling [[maybe_unused]] = Struct
+#define GET_TILING_DATA_WITH_STRUCT(Struct, name, source) Struct name = ::atb_py::ascendc::LoadTiling<Struct>(source)
+#define GET_TILING_DATA(name, source) GET_TILING_DATA_WITH_STRUCT(AtbPyDefaultTiling, name, source)

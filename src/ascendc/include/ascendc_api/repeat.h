@@ -1,0 +1,159 @@
+// The masks, repeats and strides of vector calls, and the state registers behind them.
+#pragma once
+
+#include "tensor.h"
+
+namespace AscendC {
+
+struct UnaryRepeatParams {
+    UnaryRepeatParams() = default;
+    UnaryRepeatParams(uint16_t dstBlock, uint16_t srcBlock, uint8_t dstRepeat, uint8_t srcRepeat)
+        : dstBlkStride(dstBlock), srcBlkStride(srcBlock), dstRepStride(dstRepeat), srcRepStride(srcRepeat)
+    {
+    }
+
+    uint16_t dstBlkStride = 1;
+    uint16_t srcBlkStride = 1;
+    uint8_t dstRepStride = 8;
+    uint8_t srcRepStride = 8;
+};
+
+struct BinaryRepeatParams {
+    BinaryRepeatParams() = default;
+    BinaryRepeatParams(uint8_t dstBlock, uint8_t src0Block, uint8_t src1Block, uint8_t dstRepeat, uint8_t src0Repeat,
+                       uint8_t src1Repeat)
+        : dstBlkStride(dstBlock), src0BlkStride(src0Block), src1BlkStride(src1Block), dstRepStride(dstRepeat),
+          src0RepStride(src0Repeat), src1RepStride(src1Repeat)
+    {
+    }
+
+    uint8_t dstBlkStride = 1;
+    uint8_t src0BlkStride = 1;
+    uint8_t src1BlkStride = 1;
+    uint8_t dstRepStride = 8;
+    uint8_t src0RepStride = 8;
+    uint8_t src1RepStride = 8;
+};
+
+struct CopyRepeatParams {
+    CopyRepeatParams() = default;
+    CopyRepeatParams(uint16_t dstBlock, uint16_t srcBlock, uint16_t dstRepeat, uint16_t srcRepeat)
+        : dstStride(dstBlock), srcStride(srcBlock), dstRepeatSize(dstRepeat), srcRepeatSize(srcRepeat)
+    {
+    }
+
+    uint16_t dstStride = 1;
+    uint16_t srcStride = 1;
+    uint16_t dstRepeatSize = 8;
+    uint16_t srcRepeatSize = 8;
+};
+
+enum class MaskMode : uint8_t { NORMAL, COUNTER };
+enum class SaturationMode : uint8_t { FLOAT };
+
+constexpr uint64_t MASK_PLACEHOLDER = 0;
+constexpr uint64_t MASK_PLACEHOLDER_LIST[2] = {0, 0};
+
+} // namespace AscendC
+
+namespace atb_py::ascendc {
+
+/// Which lanes a vector call covers. As a parameter it accepts both `uint64_t mask` and `uint64_t mask[]`.
+struct Mask {
+    enum class Form : uint8_t { COUNT, LENGTH, BITS, REGISTER };
+
+    Mask(uint64_t length) : form(Form::LENGTH), length(length) {}
+    template <class Word, class = std::enable_if_t<std::is_same_v<const Word, const uint64_t>>>
+    Mask(Word *words) : form(Form::BITS), bits(words)
+    {
+    }
+
+    /// The count form: the first `count` elements, whatever the mask register holds.
+    static Mask Count(int64_t count) { return Mask(static_cast<uint64_t>(count)).As(Form::COUNT); }
+
+    /// Applies a call's `isSetMask`.
+    Mask SetIf(bool isSetMask) const { return isSetMask ? *this : As(Form::REGISTER); }
+
+    Mask As(Form other) const
+    {
+        Mask mask = *this;
+        mask.form = other;
+        return mask;
+    }
+
+    Form form;
+    union {
+        uint64_t length;
+        const uint64_t *bits;
+    };
+};
+
+/// Start to start, in 32-byte blocks.
+struct Strides {
+    uint32_t block = 1;
+    uint32_t repeat = 8;
+};
+
+/// The repeat form's arguments. `repeat` is wider than the device's 8 bits, so that the checker sees what is lost.
+struct Repeats {
+    Repeats(Mask mask, int64_t repeat, Strides dst, Strides src0 = {}, Strides src1 = {})
+        : mask(mask), repeat(repeat), dst(dst), src0(src0), src1(src1)
+    {
+    }
+
+    Repeats(Mask mask, int64_t repeat, const AscendC::UnaryRepeatParams &p)
+        : Repeats(mask, repeat, {p.dstBlkStride, p.dstRepStride}, {p.srcBlkStride, p.srcRepStride})
+    {
+    }
+
+    Repeats(Mask mask, int64_t repeat, const AscendC::BinaryRepeatParams &p)
+        : Repeats(mask, repeat, {p.dstBlkStride, p.dstRepStride}, {p.src0BlkStride, p.src0RepStride},
+                  {p.src1BlkStride, p.src1RepStride})
+    {
+    }
+
+    /// The count form.
+    explicit Repeats(int64_t count) : Repeats(Mask::Count(count), 0, Strides{}) {}
+
+    Mask mask;
+    int64_t repeat;
+    Strides dst, src0, src1;
+};
+
+ATB_PY_PRIMITIVE void SetMaskRegister(uint64_t high, uint64_t low);
+ATB_PY_PRIMITIVE void SetMaskMode(AscendC::MaskMode mode, Site site);
+ATB_PY_PRIMITIVE void ResetCoreState();
+ATB_PY_PRIMITIVE bool &SaturationRegister();
+
+constexpr uint64_t LowBits(int64_t count)
+{
+    return count <= 0 ? 0 : count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1;
+}
+
+} // namespace atb_py::ascendc
+
+namespace AscendC {
+
+template <class T, MaskMode mode = MaskMode::NORMAL> void SetVectorMask(uint64_t high, uint64_t low)
+{
+    _host::SetMaskRegister(high, low);
+}
+
+template <class T, MaskMode mode = MaskMode::NORMAL> void SetVectorMask(int32_t length)
+{
+    if constexpr (mode == MaskMode::COUNTER) {
+        _host::SetMaskRegister(0, static_cast<uint32_t>(length));
+    } else {
+        _host::SetMaskRegister(_host::LowBits(int64_t{length} - 64), _host::LowBits(length));
+    }
+}
+
+inline void ResetMask() { _host::SetMaskRegister(~uint64_t{0}, ~uint64_t{0}); }
+inline void SetMaskCount(ATB_PY_SITE) { _host::SetMaskMode(MaskMode::COUNTER, site); }
+inline void SetMaskNorm(ATB_PY_SITE) { _host::SetMaskMode(MaskMode::NORMAL, site); }
+inline void InitSocState() { _host::ResetCoreState(); }
+
+template <SaturationMode> void SetSaturationFlag(bool on) { _host::SaturationRegister() = on; }
+template <SaturationMode> bool GetSaturationFlag() { return _host::SaturationRegister(); }
+
+} // namespace AscendC

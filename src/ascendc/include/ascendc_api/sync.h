@@ -1,0 +1,155 @@
+// Order among the pipes of a core, and among cores.
+#pragma once
+
+#include "tensor.h"
+
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+
+namespace AscendC {
+
+using TEventID = int8_t;
+
+#define ATB_PY_EVENT(from, to) from##_##to = PIPE_##from * 8 + PIPE_##to
+enum class HardEvent : uint8_t {
+    ATB_PY_EVENT(MTE2, V),
+    ATB_PY_EVENT(V, MTE2),
+    ATB_PY_EVENT(MTE3, V),
+    ATB_PY_EVENT(V, MTE3),
+    ATB_PY_EVENT(MTE2, MTE3),
+    ATB_PY_EVENT(MTE3, MTE2),
+    ATB_PY_EVENT(S, V),
+    ATB_PY_EVENT(V, S),
+    ATB_PY_EVENT(S, MTE2),
+    ATB_PY_EVENT(MTE2, S),
+    ATB_PY_EVENT(S, MTE3),
+    ATB_PY_EVENT(MTE3, S),
+    ATB_PY_EVENT(V, V),
+    ATB_PY_EVENT(MTE2, MTE1),
+    ATB_PY_EVENT(MTE1, MTE2),
+    ATB_PY_EVENT(MTE1, M),
+    ATB_PY_EVENT(M, MTE1),
+    ATB_PY_EVENT(MTE3, MTE1),
+    ATB_PY_EVENT(MTE1, MTE3),
+    ATB_PY_EVENT(MTE2, M),
+    ATB_PY_EVENT(M, MTE2),
+    ATB_PY_EVENT(M, FIX),
+    ATB_PY_EVENT(FIX, M),
+    ATB_PY_EVENT(MTE2, FIX),
+    ATB_PY_EVENT(FIX, MTE2),
+    ATB_PY_EVENT(MTE1, FIX),
+    ATB_PY_EVENT(FIX, MTE1),
+    ATB_PY_EVENT(FIX, MTE3),
+    ATB_PY_EVENT(FIX, S),
+    ATB_PY_EVENT(M, S),
+    ATB_PY_EVENT(FIX, FIX),
+    ATB_PY_EVENT(M, V),
+    ATB_PY_EVENT(V, M),
+    ATB_PY_EVENT(MTE1, V),
+    ATB_PY_EVENT(V, MTE1),
+    MAX = 64,
+};
+#undef ATB_PY_EVENT
+
+enum class CacheLine { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum class DcciDst { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+
+} // namespace AscendC
+
+namespace atb_py::ascendc {
+
+constexpr AscendC::HardEvent EventOf(pipe_t from, pipe_t to) { return static_cast<AscendC::HardEvent>(from * 8 + to); }
+constexpr pipe_t SourceOf(AscendC::HardEvent event) { return static_cast<pipe_t>(static_cast<int>(event) / 8); }
+constexpr pipe_t TargetOf(AscendC::HardEvent event) { return static_cast<pipe_t>(static_cast<int>(event) % 8); }
+
+ATB_PY_PRIMITIVE void RaiseFlag(AscendC::HardEvent event, int32_t id, Site site);
+ATB_PY_PRIMITIVE void AwaitFlag(AscendC::HardEvent event, int32_t id, Site site);
+ATB_PY_PRIMITIVE void DrainPipe(pipe_t pipe);
+ATB_PY_PRIMITIVE void CleanCache(GlobalRef address, bool entireCache, Site site);
+
+ATB_PY_PRIMITIVE void HardwareBarrier(bool vectorCoresOnly, Site site);
+ATB_PY_PRIMITIVE void SoftwareBarrier(GlobalRef flags, LocalRef work, int32_t cores, bool vectorCoresOnly, Site site);
+ATB_PY_PRIMITIVE void SignalCores(uint8_t mode, pipe_t pipe, uint16_t id, Site site);
+ATB_PY_PRIMITIVE void AwaitCores(uint16_t id, Site site);
+ATB_PY_PRIMITIVE void PassToken(bool set, GlobalRef flags, LocalRef work, int32_t block, int32_t event,
+                                bool vectorCoresOnly, Site site);
+
+} // namespace atb_py::ascendc
+
+namespace AscendC {
+
+template <HardEvent event> void SetFlag(int32_t id, ATB_PY_SITE) { _host::RaiseFlag(event, id, site); }
+template <HardEvent event> void WaitFlag(int32_t id, ATB_PY_SITE) { _host::AwaitFlag(event, id, site); }
+
+template <pipe_t pipe> void PipeBarrier()
+{
+    static_assert(pipe != PIPE_S, "PipeBarrier: PIPE_S is not allowed; scalar code already runs in order");
+    _host::DrainPipe(pipe);
+}
+
+template <pipe_t from, pipe_t to> class TQueSync {
+public:
+    static_assert(from != PIPE_ALL && to != PIPE_ALL, "TQueSync: name one pipe at each end, not PIPE_ALL");
+
+    void SetFlag(TEventID id, ATB_PY_SITE) { _host::RaiseFlag(_host::EventOf(from, to), id, site); }
+    void WaitFlag(TEventID id, ATB_PY_SITE) { _host::AwaitFlag(_host::EventOf(from, to), id, site); }
+};
+
+template <bool isAIVOnly = true> void SyncAll(ATB_PY_SITE) { _host::HardwareBarrier(isAIVOnly, site); }
+
+template <bool isAIVOnly = true>
+void SyncAll(const GlobalTensor<int32_t> &flags, const LocalTensor<int32_t> &work, int32_t usedCores = 0, ATB_PY_SITE)
+{
+    _host::SoftwareBarrier(flags.Ref(), work.Ref(), usedCores, isAIVOnly, site);
+}
+
+template <uint8_t mode, pipe_t pipe> void CrossCoreSetFlag(uint16_t id, ATB_PY_SITE)
+{
+    static_assert(mode <= 2, "CrossCoreSetFlag: the 910B has modes 0, 1 and 2");
+    static_assert(pipe != PIPE_S && pipe != PIPE_ALL, "CrossCoreSetFlag: the pipe cannot be PIPE_S or PIPE_ALL");
+    _host::SignalCores(mode, pipe, id, site);
+}
+
+template <uint8_t mode = 0, pipe_t pipe = PIPE_S> void CrossCoreWaitFlag(uint16_t id, ATB_PY_SITE)
+{
+    _host::AwaitCores(id, site);
+}
+
+template <bool isAIVOnly = true>
+void IBSet(const GlobalTensor<int32_t> &flags, const LocalTensor<int32_t> &work, int32_t blockIdx, int32_t eventID,
+           ATB_PY_SITE)
+{
+    _host::PassToken(true, flags.Ref(), work.Ref(), blockIdx, eventID, isAIVOnly, site);
+}
+
+template <bool isAIVOnly = true>
+void IBWait(const GlobalTensor<int32_t> &flags, const LocalTensor<int32_t> &work, int32_t blockIdx, int32_t eventID,
+            ATB_PY_SITE)
+{
+    _host::PassToken(false, flags.Ref(), work.Ref(), blockIdx, eventID, isAIVOnly, site);
+}
+
+template <class T, CacheLine extent, DcciDst = DcciDst::CACHELINE_OUT>
+void DataCacheCleanAndInvalid(const GlobalTensor<T> &tensor, ATB_PY_SITE)
+{
+    _host::CleanCache(tensor.Ref(), extent == CacheLine::ENTIRE_DATA_CACHE, site);
+}
+
+template <class T> T ReadGmByPassDCache(T *address, ATB_PY_SITE)
+{
+    static_assert(std::is_integral_v<T>, "ReadGmByPassDCache: the 910B supports integers only");
+    GlobalTensor<T> at;
+    at.SetGlobalBuffer(address);
+    return _host::LoadElement<std::remove_cv_t<T>>(
+        _host::GlobalElement(at.Ref(), sizeof(T), _host::ScalarUse::BYPASS_READ, site));
+}
+
+template <class T> void WriteGmByPassDCache(T *address, T value, ATB_PY_SITE)
+{
+    static_assert(std::is_integral_v<T>, "WriteGmByPassDCache: the 910B supports integers only");
+    GlobalTensor<T> at;
+    at.SetGlobalBuffer(address);
+    __builtin_memcpy(_host::GlobalElement(at.Ref(), sizeof(T), _host::ScalarUse::BYPASS_WRITE, site), &value,
+                     sizeof(T));
+}
+
+} // namespace AscendC

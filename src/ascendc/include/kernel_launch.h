@@ -1,0 +1,44 @@
+// What `kernel<<<numBlocks, second, stream>>>(arguments...)` is rewritten to:
+//
+//     ::atb_py::ascendc::LaunchKernel({__FILE__, __LINE__}, "kernel", ::atb_py::ascendc::KernelType::VECTOR,
+//                                     numBlocks, second, stream, [](auto... a) { kernel(a...); }, arguments...)
+#pragma once
+
+#include "../launch.h"
+#include "ascendc_api/base.h"
+
+namespace atb_py::ascendc {
+
+/// A kernel with copies of its arguments. Every core calls it.
+class BoundKernel {
+public:
+    virtual ~BoundKernel() = default;
+    virtual void Call() const = 0;
+};
+
+/// Queues `kernel` on `stream` and takes ownership of it. Errors surface when the stream is synchronised.
+ATB_PY_PRIMITIVE void EnqueueKernel(Site site, const char *name, KernelType type, int64_t numBlocks, void *stream,
+                                    BoundKernel *kernel);
+
+template <class T> T KernelArgument(const T &value) { return value; }
+template <class T> T *KernelArgument(T *pointer) { return ToKernelAddress(pointer); }
+
+template <class Closure> BoundKernel *Bind(Closure closure)
+{
+    struct Bound final : BoundKernel {
+        explicit Bound(const Closure &call) : call(call) {}
+        void Call() const override { call(); }
+        Closure call;
+    };
+    return new Bound(closure);
+}
+
+/// `second` is a null pointer or a count of dynamic UB bytes. All of UB is always there, so it changes nothing.
+template <class Second, class Kernel, class... Arguments>
+void LaunchKernel(Site site, const char *name, KernelType type, int64_t numBlocks, Second /*second*/, void *stream,
+                  Kernel kernel, Arguments... arguments)
+{
+    EnqueueKernel(site, name, type, numBlocks, stream, Bind([=] { kernel(KernelArgument(arguments)...); }));
+}
+
+} // namespace atb_py::ascendc

@@ -1,0 +1,78 @@
+// What the cores of one launch share.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "ascendc/hazard.h"
+#include "ascendc/launch.h"
+
+namespace atb_py::ascendc {
+
+class Checker;
+class LaunchReport;
+
+// These unwind a core. None is a std::exception, so that a kernel's own handler lets them pass.
+struct KernelFault {
+    Hazard hazard;
+    std::string message;
+    bool onCube;
+};
+struct LaunchStopped {};
+struct KernelTypeChange {
+    KernelType type;
+    bool forKey;
+};
+
+/// Counts that meet once each of a set of cores has signalled.
+struct CoreSignals {
+    static constexpr int IDS = 16, MODES = 3;
+
+    uint32_t sent[MODES][IDS] = {};
+    uint32_t delivered[IDS] = {}; ///< The counters that CrossCoreWaitFlag lowers.
+    uint32_t barriers[2] = {};    ///< Arrivals at SyncAll<false> and SyncAll<true>.
+    bool hasEnded = false;
+};
+
+struct LaunchState {
+    LaunchState(const KernelLaunch &spec, KernelType type, bool typeIsForKey);
+
+    uint32_t CoresPerGroup() const { return cubesPerGroup + vectorsPerGroup; }
+    std::string NameOfCore(uint32_t index) const;
+
+    /// "FILE:LINE: severity[class]: text (kernel NAME, block N)".
+    std::string Diagnostic(const char *severity, Hazard hazard, Site site, uint32_t core,
+                           const std::string &text) const;
+
+    /// Takes the number of the next core to start, unless all have started or the chip is full.
+    bool Claim(uint32_t &index);
+
+    /// Ends the launch with the exception in flight. That of the lowest core is kept.
+    void Stop(uint32_t core);
+
+    const KernelLaunch &spec;
+    const KernelType type;
+    const bool typeIsForKey;
+    const uint32_t cubesPerGroup, vectorsPerGroup, coreCount;
+    const uint32_t residentLimit; ///< How many cores the chip runs at once.
+    uint32_t workerCount = 1;
+    Checker *checker = nullptr;
+    LaunchReport *report = nullptr;
+
+    std::atomic<uint32_t> started{0}, finished{0};
+    std::atomic<bool> stopped{false};
+
+    std::mutex mutex; ///< Guards the rest.
+    std::exception_ptr failure;
+    uint32_t failedCore = 0;
+    uint64_t activity = 1; ///< Rises whenever a core that has been running begins to wait.
+    uint64_t stuckEpoch = 0;
+    uint32_t stuckCores = 0;
+    std::vector<CoreSignals> signals; ///< By core; empty until the first signal.
+};
+
+} // namespace atb_py::ascendc

@@ -1,0 +1,9 @@
+// Switches in the environment.
+#pragma once
+
+namespace atb_py::ascendc {
+
+/// False for "0", true for any other value, and `fallback` if the variable is unset or empty.
+bool EnvironmentFlag(const char *name, bool fallback);
+
+} // namespace atb_py::ascendc

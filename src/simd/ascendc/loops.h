@@ -1,0 +1,46 @@
+// The hot loops behind Ascend C's vector instructions and copies.
+#pragma once
+
+#include "ascendc/include/ascendc_api/base.h"
+#include "ascendc/include/ascendc_api/vector_op.h"
+#include "simd/isa.h"
+
+namespace atb_py::simd {
+
+/// Computes `count` consecutive lanes, in rising order. `b` is the second source, the scalar, or the settings.
+using LaneLoop = void (*)(void *dst, const void *a, const void *b, size_t count);
+
+struct ElementwiseLoops {
+    static constexpr int OPS = static_cast<int>(ascendc::VectorOp::COUNT);
+    static constexpr int TYPES = static_cast<int>(ascendc::ElementType::OTHER);
+
+    LaneLoop Find(ascendc::VectorOp op, ascendc::ElementType type) const
+    {
+        return table[static_cast<int>(op)][static_cast<int>(type)];
+    }
+
+    /// Has each instruction's own types, and for Add, Max and Min those of atomic stores too.
+    LaneLoop table[OPS][TYPES];
+    LaneLoop wideningAxpy, wideningMulAddDst; ///< From half sources to a float destination.
+};
+
+struct CastSettings {
+    ascendc::ElementType from, to;
+    AscendC::RoundMode mode;
+    float scale; ///< For int32 to half.
+};
+
+struct VectorUnitLoops {
+    ElementwiseLoops elementwise;
+
+    /// The loop takes the same settings as its `b`.
+    LaneLoop (*findCast)(const CastSettings &settings);
+
+    /// Copies without filling the caches. Other threads may not see the data until finishStreaming().
+    void (*stream)(uint8_t *dst, const uint8_t *src, size_t bytes);
+    void (*finishStreaming)();
+};
+
+ATB_SIMD_API const VectorUnitLoops &VectorUnit();
+
+} // namespace atb_py::simd
