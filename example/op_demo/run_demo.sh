@@ -1,0 +1,17 @@
+#!/bin/bash
+# Builds FOLDER/FOLDER_demo.cpp against the SDK that set_env.sh selected, and runs it.
+set -euo pipefail
+: "${ATB_HOME_PATH:?source the set_env.sh of the SDK first}"
+cd "$1"
+demo=$(basename "$PWD")_demo
+
+# The vendor's SDK comes in both string ABIs, in folders named after them. Ours has the C++11 one.
+cxx_abi=1
+if [[ $ATB_HOME_PATH == *cxx_abi_0* ]]; then
+    cxx_abi=0
+fi
+
+"${CXX:-c++}" -std=c++17 -Wall -Wextra -D_GLIBCXX_USE_CXX11_ABI=$cxx_abi "$demo.cpp" -o "$demo" \
+    -I "$ATB_HOME_PATH/include" -I "$ASCEND_HOME_PATH/include" \
+    -L "$ATB_HOME_PATH/lib" -L "$ASCEND_HOME_PATH/lib64" -latb -lascendcl
+"./$demo"

@@ -1,0 +1,54 @@
+"""Builds and runs the C++ demos against the SDK inside the package."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import atb_py
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+DEMOS = ROOT / "example" / "op_demo"
+TUTORIAL = ROOT.parent / "shared" / "sources" / "atb-add-operator-tutorial.txt"
+SET_ENV = Path(atb_py.__file__).parent / "sdk" / "set_env.sh"
+EVERYDAY_DEMO = "addcustom"
+
+
+@pytest.fixture
+def demos(tmp_path):
+    return shutil.copytree(DEMOS, tmp_path / "op demo")
+
+
+def run_with_sdk(script, folder):
+    command = ["bash", "-ec", f'source "$0"\n{script}', SET_ENV]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[] if name == EVERYDAY_DEMO else pytest.mark.slow)
+        for name in sorted(script.parent.name for script in DEMOS.glob("*/build.sh"))
+    ],
+)
+def test_demo_checks_its_own_result(demos, name):
+    result = run_with_sdk(f"bash build.sh\nATB_OPAQUE_DEVICE=1 ./{name}_demo", demos / name)
+
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stdout.count("demo success!") == 2
+    assert "warning:" not in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not TUTORIAL.exists(), reason="ATB's tutorial is not here")
+def test_the_tutorials_demo_and_compile_line_work_unchanged(demos):
+    tutorial = TUTORIAL.read_text().replace("\N{NO-BREAK SPACE}", " ")
+    source = re.search(r'^#include "\.\./demo_util\.h".*?demo success!.*?^}', tutorial, re.S | re.M).group()
+    commands = re.search(r"^g\+\+ .*?^\./addcustom_demo", tutorial, re.S | re.M).group()
+    (demos / "addcustom" / "addcustom_demo.cpp").write_text(source)
+
+    result = run_with_sdk(f"cxx_abi=1\n{commands}", demos / "addcustom")
+
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "Addcustom demo success!" in result.stdout
