@@ -42,7 +42,7 @@ def _kernels(args: argparse.Namespace) -> str:
     listed = op_list.parse(args.op_list)
     added = [agreement.AddedKernel(*text.split("/")) for text in args.added]
     agreement.check(listed, ops_info.parse(args.ini), added, args.sources)
-    return op_list.host_kernels_to_cpp(listed)
+    return op_list.to_cpp(listed)
 
 
 def main() -> None:

@@ -109,12 +109,14 @@ def _require_name(name: str, suffix: str, node: _Node) -> None:
         raise node.line.error(f"'{name}' must be a C++ name that ends in {suffix}")
 
 
-def host_kernels_to_cpp(op_list: OpList) -> str:
-    """The definition of FindHostKernel."""
+def to_cpp(op_list: OpList) -> str:
+    """The definitions of ModuleRegistry and FindHostKernel."""
     entries = [entry for entry in op_list.entries if entry.target == "host" and entry.enabled]
     return "\n".join(
         [
+            '#include "mki/bin_handle.h"',
             '#include "mki/host_kernel.h"',
+            "Mki::Registry &Mki::ModuleRegistry() { static Registry *registry = NewRegistry(); return *registry; }",
             "namespace atb::kernels {",
             *(f"extern const Mki::HostKernel {kernel};" for kernel in sorted({entry.kernel for entry in entries})),
             "}",

@@ -5,6 +5,7 @@
 
 #include "acl/acl.h"
 
+#pragma GCC visibility push(default)
 namespace atb {
 class Operation;
 }
@@ -39,3 +40,4 @@ struct IfCondParam {
 };
 
 } // namespace atb::common
+#pragma GCC visibility pop

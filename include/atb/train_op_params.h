@@ -8,6 +8,7 @@
 #include "acl/acl.h"
 #include "atb/svector.h"
 
+#pragma GCC visibility push(default)
 namespace atb::train {
 
 /// Packs each sequence's corner of a padded mask, once per head.
@@ -136,3 +137,4 @@ struct LaserAttentionGradParam {
 };
 
 } // namespace atb::train
+#pragma GCC visibility pop

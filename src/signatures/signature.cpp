@@ -67,6 +67,7 @@ Signature &Signature::Keep(std::string_view name, bool present)
 Signature &Signature::Host(std::string_view input) { return MarkInput(*this, input, &TensorSlot::onHost); }
 Signature &Signature::Writes(std::string_view input) { return MarkInput(*this, input, &TensorSlot::written); }
 Signature &Signature::Strided(std::string_view input) { return MarkInput(*this, input, &TensorSlot::strided); }
+Signature &Signature::List(std::string_view input) { return MarkInput(*this, input, &TensorSlot::asList); }
 
 Signature &Signature::InPlace(std::string_view output, std::string_view input)
 {

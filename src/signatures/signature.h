@@ -16,6 +16,7 @@ struct TensorSlot {
     bool onHost = false;  ///< An input that Setup reads through `hostData`.
     bool written = false; ///< An input whose memory the operator changes.
     bool strided = false; ///< An input whose buffer may be of another size than its descriptor.
+    bool asList = false;  ///< An input whose `hostData` may point to a std::vector<atb::Tensor>; with onHost, must.
     int inPlaceOf = -1;   ///< For an output: the input whose buffer callers pass for it.
 };
 
@@ -30,6 +31,7 @@ struct Signature {
     Signature &Host(std::string_view input);
     Signature &Writes(std::string_view input);
     Signature &Strided(std::string_view input);
+    Signature &List(std::string_view input);
     Signature &InPlace(std::string_view output, std::string_view input);
 
     /// The tensor's position, or -1.

@@ -6,6 +6,7 @@
 #include "acl/acl.h"
 #include "atb/params/enums.h"
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Scaled dot-product attention, without a cache or with a contiguous one.
@@ -184,3 +185,4 @@ struct FaUpdateParam {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

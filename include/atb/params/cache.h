@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Appends new keys or values to a contiguous cache, in place.
@@ -71,3 +72,4 @@ struct PagedCacheLoadParam {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 #include "atb/params/enums.h"
 #include "hccl/hccl_types.h"
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Gives every rank the tensors of all ranks, stacked.
@@ -260,3 +261,4 @@ struct LinearParallelParam {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include "atb/params/enums.h"
 #include "atb/svector.h"
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Adds two int32 tensors of the same shape, with an Ascend C kernel.
@@ -101,3 +102,4 @@ struct SwigluQuantParam {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

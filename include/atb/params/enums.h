@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// The order of the batch (B), sequence (S), head (N) and head size (D) axes.
@@ -52,3 +53,4 @@ enum CommMode : int {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

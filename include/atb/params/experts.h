@@ -7,6 +7,7 @@
 #include "acl/acl.h"
 #include "atb/params/enums.h"
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Sorts the tokens' choices by expert and counts each expert's share.
@@ -89,3 +90,4 @@ struct GmmDeqSwigluQuantGmmDeqParam {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 
 #include "atb/params/enums.h"
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Turns hidden states into the queries and cache entries of MultiLatentAttention.
@@ -109,3 +110,4 @@ struct RingMLAParam {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 
 #include "atb/svector.h"
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Copies out a strided view of the flattened input.
@@ -124,3 +125,4 @@ struct UnpadParam {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 
 #include "acl/acl.h"
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Multiplies by a weight matrix, with optional bias, accumulation or dequantisation.
@@ -69,3 +70,4 @@ struct MmDeqSwigluQuantMmDeqParam {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

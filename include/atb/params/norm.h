@@ -5,6 +5,7 @@
 
 #include "atb/params/enums.h"
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Normalises to zero mean and unit variance, then scales and shifts.
@@ -218,3 +219,4 @@ struct GatherPreRmsNormParam {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 
 #include "atb/svector.h"
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Sums along an axis, keeping each partial sum.
@@ -78,3 +79,4 @@ inline bool operator==(const TopkToppSamplingParam &left, const TopkToppSampling
 }
 
 } // namespace atb::infer
+#pragma GCC visibility pop

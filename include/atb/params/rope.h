@@ -5,6 +5,7 @@
 
 #include "acl/acl.h"
 
+#pragma GCC visibility push(default)
 namespace atb::infer {
 
 /// Applies the rotary position embedding to queries and keys.
@@ -41,3 +42,4 @@ struct NormRopeReshapeParam {
 };
 
 } // namespace atb::infer
+#pragma GCC visibility pop

@@ -1,0 +1,44 @@
+#include "mki/base/kernel_base.h"
+
+#include "mki/utils/format.h"
+
+namespace Mki {
+namespace {
+
+constexpr uint64_t MAX_TILING_BYTES = 1 << 20;
+constexpr uint32_t MAX_BLOCK_DIM = 65535;
+
+template <class... Args> Status Invalid(const char *pattern, const Args &...arguments)
+{
+    return Status::FailStatus(ERROR_INVALID_VALUE, Format(pattern, arguments...));
+}
+
+} // namespace
+
+Status KernelBase::Init(const LaunchParam &launchParam)
+{
+    if (!CanSupport(launchParam)) {
+        return Invalid("CanSupport refuses {}", launchParam.ToString());
+    }
+    const uint64_t tilingSize = GetTilingSize(launchParam);
+    if (tilingSize > MAX_TILING_BYTES) {
+        return Invalid("GetTilingSize gives {} bytes; the limit is {}", tilingSize, MAX_TILING_BYTES);
+    }
+    kernelInfo_ = KernelInfo();
+    kernelInfo_.tiling_.assign(tilingSize, 0);
+    if (Status status = InitImpl(launchParam); !status.Ok()) {
+        return status;
+    }
+    if (kernelInfo_.GetBlockDim() == 0 || kernelInfo_.GetBlockDim() > MAX_BLOCK_DIM) {
+        return Invalid("the tiling asks for {} blocks; call SetBlockDim with 1 to {}", kernelInfo_.GetBlockDim(),
+                       MAX_BLOCK_DIM);
+    }
+    const std::vector<uint64_t> &keys = registry_->kernels.at(name_).tilingKeys;
+    if (!keys.empty() && std::find(keys.begin(), keys.end(), kernelInfo_.GetTilingId()) == keys.end()) {
+        return Invalid("the tiling id is {}, but the kernel has TILING_KEY_IS only for {}", kernelInfo_.GetTilingId(),
+                       keys);
+    }
+    return Status::OkStatus();
+}
+
+} // namespace Mki
