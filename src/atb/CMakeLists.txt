@@ -1,0 +1,23 @@
+# libatb: the kernel registry (mki), the engine (atb), the operators (ops) and their kernels.
+set(src ${PROJECT_SOURCE_DIR}/src)
+file(GLOB_RECURSE engine CONFIGURE_DEPENDS ${src}/mki/*.cpp ${src}/atb/*.cpp)
+file(GLOB_RECURSE operators CONFIGURE_DEPENDS ${src}/ops/*.cpp)
+file(GLOB host_kernels CONFIGURE_DEPENDS ${src}/kernels/host/*/*.cpp)
+file(GLOB signatures CONFIGURE_DEPENDS ${src}/signatures/families/*.cpp)
+file(GLOB op_lists CONFIGURE_DEPENDS ${src}/kernels/configs/kernels/*.yaml)
+file(GLOB ini_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops_configs/*.ini)
+file(GLOB ascend_c_operators CONFIGURE_DEPENDS ${src}/kernels/kernels/*/CMakeLists.txt)
+list(TRANSFORM ascend_c_operators REPLACE "/CMakeLists.txt$" "")
+
+add_library(atb SHARED ${engine} ${operators} ${host_kernels})
+target_include_directories(atb PRIVATE ${src}/kernels ${src}/kernels/include)
+target_link_libraries(atb PUBLIC ascendcl PRIVATE atb_signatures ascendc atb_simd)
+target_link_options(atb PRIVATE -Wl,--no-undefined)
+# Checks and tilings run once for each new shape, so they are compiled for a quick build.
+set_source_files_properties(${operators} operation/operation_base_json.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+add_operator_folders(atb NAMESPACE AsdOps FOLDERS ${ascend_c_operators} OP_LIST ${op_lists} INI ${ini_files}
+    SCAN ${operators} ${host_kernels} ${signatures})
+
+install_sdk_library(atb lib)
+install_authoring_headers(mki mki_loader atb kernels/include kernels/kernels/utils)

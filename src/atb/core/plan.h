@@ -1,0 +1,88 @@
+// What Setup produces and Execute replays: a flat list of steps, whatever the nesting of graphs.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "atb/context.h"
+#include "mki/launch.h"
+
+#pragma GCC visibility push(default)
+namespace atb {
+
+/// Where an operand lies, in terms that outlast any one Execute.
+struct Address {
+    enum Space : uint32_t {
+        ABSOLUTE,  ///< `offset` is the device address; 0 for an absent tensor.
+        INPUT,     ///< In input `index`.
+        OUTPUT,    ///< In output `index`.
+        WORKSPACE, ///< In the workspace.
+        BUFFER,    ///< In a PlanBuilder's buffer `index`, which it will place in the workspace.
+    };
+
+    Space space = ABSOLUTE;
+    uint32_t index = 0;
+    uint64_t offset = 0;
+
+    Address operator+(uint64_t bytes) const { return {space, index, offset + bytes}; }
+    bool SameTensor(const Address &other) const { return space == other.space && index == other.index; }
+};
+
+struct Pointers {
+    void *device = nullptr;
+    void *host = nullptr;
+};
+
+/// What a step that does its own queueing is given.
+struct Submission {
+    Context *context;
+    uint32_t streamId;
+    aclrtStream stream;
+    std::vector<Pointers> operands;
+};
+
+/// Either a kernel that runs on the stream, or a function that Execute calls: an event's, or a plugin's Execute.
+struct Step {
+    std::shared_ptr<const Mki::Launch> launch{};
+    std::function<void(const Submission &)> submit{};
+    std::vector<Address> operands{};
+    bool onlyIfDistinct = false; ///< Skipped when its two operands are one buffer.
+    uint32_t streamId = 0;       ///< 0 takes the id of the enclosing operation.
+    std::string operation{};
+    std::string node{}; ///< The index in each enclosing graph, such as "2/0".
+};
+
+/// An output that would be wrong if it were given this input's buffer.
+struct Clash {
+    uint32_t input;
+    uint32_t output;
+};
+
+struct InputUse {
+    bool onDevice = false;     ///< A kernel uses it.
+    uint64_t stridedBytes = 0; ///< If not 0, its buffer need not match its descriptor but must be this large.
+};
+
+/// Immutable and shared, so a later Setup cannot alter queued work.
+struct Plan {
+    std::string name;
+    std::vector<Step> steps;
+    uint64_t workspaceSize = 0;
+    std::vector<uint32_t> streamIds; ///< Those of the steps.
+    std::vector<InputUse> inputs;
+    std::vector<Clash> clashes;
+    bool reusable = true; ///< Holds for every Setup with the same descriptors and host inputs.
+};
+
+using PlanPtr = std::shared_ptr<const Plan>;
+
+struct SetupRequest {
+    const std::string &name; ///< The operation's.
+    const VariantPack &pack;
+    Context &context;
+    bool isNode; ///< The operation is a node of a graph.
+};
+
+} // namespace atb
+#pragma GCC visibility pop

@@ -1,0 +1,67 @@
+#include "atb/core/profiler.h"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <map>
+#include <mutex>
+
+namespace {
+
+struct Recordings {
+    std::mutex mutex;
+    std::map<uint64_t, std::vector<atb_py::ProfileEvent>> events;
+    uint64_t lastId = 0;
+};
+
+// Never destroyed, since streams may still run at exit.
+Recordings &State()
+{
+    static Recordings *state = [] {
+        const auto unlock = [] { State().mutex.unlock(); };
+        pthread_atfork([] { State().mutex.lock(); }, unlock, unlock);
+        return new Recordings;
+    }();
+    return *state;
+}
+
+} // namespace
+
+namespace atb {
+
+int64_t Profiler::Now()
+{
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void Profiler::Record(const atb_py::ProfileEvent &event)
+{
+    const std::lock_guard lock(State().mutex);
+    for (auto &recording : State().events) {
+        recording.second.push_back(event);
+    }
+}
+
+} // namespace atb
+
+namespace atb_py {
+
+uint64_t StartProfile()
+{
+    Recordings &state = State();
+    const std::lock_guard lock(state.mutex);
+    state.events[++state.lastId];
+    atb::Profiler::recordings = state.events.size();
+    return state.lastId;
+}
+
+std::vector<ProfileEvent> StopProfile(uint64_t id)
+{
+    Recordings &state = State();
+    const std::lock_guard lock(state.mutex);
+    auto recording = state.events.extract(id);
+    atb::Profiler::recordings = state.events.size();
+    return recording ? std::move(recording.mapped()) : std::vector<ProfileEvent>();
+}
+
+} // namespace atb_py

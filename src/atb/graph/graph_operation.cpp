@@ -1,0 +1,83 @@
+// The operation that CreateOperation makes of a GraphParam.
+#include "atb/graph/graph.h"
+
+namespace atb {
+namespace {
+
+std::string NameOf(const GraphParam &param) { return param.name.empty() ? "GraphOperation" : param.name; }
+
+class GraphOperation final : public OperationBase {
+public:
+    explicit GraphOperation(const GraphParam &param) : OperationBase(NameOf(param)), graph_(param) {}
+
+    uint32_t GetInputNum() const override { return graph_.inputCount; }
+    uint32_t GetOutputNum() const override { return graph_.outputCount; }
+
+    void InferAsNode(const SVector<TensorDesc> &in, SVector<TensorDesc> &out) const override
+    {
+        if (graph_.inferShapeFunc) {
+            OperationBase::InferAsNode(in, out);
+        } else {
+            CheckInputs(in);
+            graph_.Infer(in, out, true);
+        }
+    }
+
+    uint64_t Revision() const override
+    {
+        uint64_t revision = OperationBase::Revision();
+        for (const GraphNode &node : graph_.nodes) {
+            revision += node.operation.Revision();
+        }
+        return revision;
+    }
+
+private:
+    bool IsContainer() const override { return true; }
+    std::shared_ptr<Runner> CreateRunner(Context & /*context*/) const override { return MakeGraphRunner(graph_); }
+
+    Status InferShapeImpl(const SVector<TensorDesc> &in, SVector<TensorDesc> &out) const override
+    {
+        if (graph_.inferShapeFunc) {
+            CallHook(name_, "inferShapeFunc", [&] { return CallInferShapeFunc(in, out); });
+        } else {
+            graph_.Infer(in, out, false);
+        }
+        return NO_ERROR;
+    }
+
+    Status CallInferShapeFunc(const SVector<TensorDesc> &in, SVector<TensorDesc> &out) const
+    {
+        try {
+            if (const Status status = graph_.inferShapeFunc(in, out); status != NO_ERROR) {
+                return status;
+            }
+        } catch (const std::exception &error) {
+            Fail(ERROR_GRAPH_INFERSHAPE_FUNC_FAIL, "inferShapeFunc threw: {}", error.what());
+        }
+        ATB_REQUIRE(out.size() == graph_.outputCount, ERROR_GRAPH_INFERSHAPE_FUNC_FAIL,
+                    "inferShapeFunc left {} outputs instead of {}", out.size(), graph_.outputCount);
+        for (size_t i = 0; i < out.size(); ++i) {
+            const TensorDesc &desc = out[i];
+            ATB_REQUIRE(desc.shape.dimNum >= 1 && desc.shape.dimNum <= MAX_DIM && desc.dtype != ACL_DT_UNDEFINED &&
+                            desc.format != ACL_FORMAT_UNDEFINED,
+                        ERROR_GRAPH_INFERSHAPE_FUNC_FAIL,
+                        "inferShapeFunc left output {} as {}; set its dtype, format, dimNum and dims", i, desc);
+        }
+        return NO_ERROR;
+    }
+
+    Graph graph_;
+};
+
+} // namespace
+
+template <> Status CreateOperation(const GraphParam &opParam, Operation **operation)
+{
+    return Guard(NameOf(opParam), ERROR_INTERNAL_ERROR, [&] {
+        ATB_REQUIRE(operation != nullptr, ERROR_INVALID_PARAM, "the result pointer is null");
+        *operation = new GraphOperation(opParam);
+    });
+}
+
+} // namespace atb

@@ -1,0 +1,76 @@
+#include "atb/operation/plan_cache.h"
+
+#include <cstdlib>
+
+#include "atb/utils/tensor_check.h"
+#include "mki/utils/env.h"
+
+namespace atb {
+namespace {
+
+const size_t CAPACITY = static_cast<size_t>(
+    std::clamp(std::strtol(Mki::GetEnv("ATB_OPSRUNNER_KERNEL_CACHE_LOCAL_COUNT").c_str(), nullptr, 10), 1L, 1024L));
+
+std::vector<TensorDesc> DescsOf(const SVector<Tensor> &tensors)
+{
+    std::vector<TensorDesc> descs;
+    for (const Tensor &tensor : tensors) {
+        descs.push_back(tensor.desc);
+    }
+    return descs;
+}
+
+// False if the plan may depend on host memory of unknown extent, as `hostData` outside a declared host input has.
+bool GatherHostBytes(const SVector<Tensor> &inputs, const atb_py::Signature *signature, std::string &bytes)
+{
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        const Tensor &tensor = inputs[i];
+        if (tensor.hostData == nullptr) {
+            continue;
+        }
+        if (signature == nullptr || !signature->inputs[i].onHost || signature->inputs[i].asList) {
+            return false;
+        }
+        bytes += static_cast<char>(i);
+        bytes.append(static_cast<const char *>(tensor.hostData), Utils::GetTensorSize(tensor));
+    }
+    return true;
+}
+
+} // namespace
+
+PlanPtr PlanCache::Find(const VariantPack &pack, const atb_py::Signature *signature, uint64_t revision)
+{
+    if (revision != revision_) {
+        return nullptr;
+    }
+    for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+        // Equal descriptors have passed the checks, which makes the host inputs safe to read.
+        std::string hostBytes;
+        if (TensorCheck::SameDescs(pack.inTensors, entry->inputs) &&
+            TensorCheck::SameDescs(pack.outTensors, entry->outputs) &&
+            GatherHostBytes(pack.inTensors, signature, hostBytes) && hostBytes == entry->hostBytes) {
+            std::rotate(entries_.begin(), entry, entry + 1);
+            return entries_.front().plan;
+        }
+    }
+    return nullptr;
+}
+
+void PlanCache::Add(const VariantPack &pack, const atb_py::Signature *signature, uint64_t revision, const PlanPtr &plan)
+{
+    if (revision != revision_) {
+        entries_.clear();
+        revision_ = revision;
+    }
+    std::string hostBytes;
+    if (!plan->reusable || !GatherHostBytes(pack.inTensors, signature, hostBytes)) {
+        return;
+    }
+    if (entries_.size() == CAPACITY) {
+        entries_.pop_back();
+    }
+    entries_.insert(entries_.begin(), {DescsOf(pack.inTensors), DescsOf(pack.outTensors), std::move(hostBytes), plan});
+}
+
+} // namespace atb

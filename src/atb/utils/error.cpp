@@ -1,0 +1,124 @@
+#include "atb/utils/error.h"
+
+#include <algorithm>
+
+#include "atb_py/ext.h"
+#include "mki/utils/log/log.h"
+
+namespace {
+
+thread_local std::string g_lastError;
+
+constexpr const char *STATUS_NAMES[] = {
+    "NO_ERROR",
+    "ERROR_INVALID_PARAM",
+    "ERROR_INVALID_GRAPH",
+    "ERROR_INTERNAL_ERROR",
+    "ERROR_RT_FAIL",
+    "ERROR_INVALID_IN_TENSOR_NUM",
+    "ERROR_INVALID_TENSOR_DTYPE",
+    "ERROR_INVALID_TENSOR_FORMAT",
+    "ERROR_INVALID_TENSOR_DIM",
+    "ERROR_INVALID_TENSOR_SIZE",
+    "ERROR_OPERATION_NULL_RUNNER",
+    "ERROR_GRAPH_INFERSHAPE_FUNC_FAIL",
+    "ERROR_CANN_ERROR",
+    "ERROR_INVALID_TENSOR_INI_MATCH",
+    "ERROR_INVALID_TENSOR_ADDR",
+    "ERROR_INVALID_TENSOR_NUM",
+    "ERROR_INVALID_TENSOR_DIM_NUM",
+    "ERROR_INVALID_SINGLE_OPERATION_PARAM",
+    "ERROR_GRAPH_NODE_RESHAPE_FUNC_FAIL",
+    "ERROR_INVALID_GRAPH_NODE_CHUNK",
+    "ERROR_INVALID_CONTEXT_ADDR",
+    "ERROR_INVALID_STREAM",
+    "ERROR_INVALID_WORKSPACE_SIZE",
+    "ERROR_INVALID_WORKSPACE_ADDR",
+    "ERROR_INVALID_OPERATION_ADDR",
+    "ERROR_HCCL_FAIL",
+    "ERROR_OUT_OF_DEVICE_MEMORY",
+    "ERROR_OUT_OF_HOST_MEMORY",
+    "ERROR_COMM_EMPTY",
+    "ERROR_COPY_HOST_MEMORY_FAIL",
+};
+static_assert(std::size(STATUS_NAMES) == atb::ERROR_COPY_HOST_MEMORY_FAIL + 1);
+
+} // namespace
+
+namespace atb_py {
+
+std::string GetLastErrorMessage()
+{
+    // An author's CreateOperation runs outside any Guard, so its reason is only what it logged.
+    if (std::string logged = Mki::Log::TakeErrors(); !logged.empty()) {
+        g_lastError = std::move(logged);
+    }
+    return g_lastError;
+}
+
+const char *GetStatusName(atb::Status status)
+{
+    return status >= 0 && static_cast<size_t>(status) < std::size(STATUS_NAMES) ? STATUS_NAMES[status] : "UNKNOWN";
+}
+
+atb::Status ReportError(atb::Status status, const std::string &message)
+{
+    Mki::Log::TakeErrors();
+    g_lastError = message;
+    Mki::Log::Write(Mki::Log::Level::ERROR, __FILE__, __LINE__, message + " (" + GetStatusName(status) + ")");
+    return status;
+}
+
+} // namespace atb_py
+
+namespace atb {
+
+void AppendText(std::string &text, const Dims &shape)
+{
+    Mki::Append(text, std::vector<int64_t>(shape.dims, shape.dims + std::min<uint64_t>(shape.dimNum, MAX_DIM)));
+}
+
+void AppendText(std::string &text, const TensorDesc &desc)
+{
+    text += Format("{} {}", desc.dtype, desc.shape);
+    if (desc.format != ACL_FORMAT_ND) {
+        text += Format(" {}", desc.format);
+    }
+}
+
+void FailWith(Status status, const char *pattern, std::initializer_list<Mki::FormatArgument> arguments)
+{
+    throw Error(status, Mki::FormatList(pattern, arguments));
+}
+
+Status ReportException(std::string_view who, Status otherwise) noexcept
+{
+    try {
+        throw;
+    } catch (const Error &error) {
+        return atb_py::ReportError(error.status, Format("{}: {}", who, error.what()));
+    } catch (const std::bad_alloc &) {
+        return atb_py::ReportError(ERROR_OUT_OF_HOST_MEMORY, Format("{}: out of host memory", who));
+    } catch (const std::exception &error) {
+        return atb_py::ReportError(otherwise, Format("{}: {}", who, error.what()));
+    } catch (...) {
+        return atb_py::ReportError(otherwise, Format("{}: an exception that is no std::exception was thrown", who));
+    }
+}
+
+void ForgetErrors()
+{
+    g_lastError.clear();
+    Mki::Log::TakeErrors();
+}
+
+std::string TakeReason(const std::string &who, const std::string &fallback)
+{
+    std::string reason = atb_py::GetLastErrorMessage();
+    if (reason.rfind(who + ": ", 0) == 0) {
+        reason.erase(0, who.size() + 2);
+    }
+    return reason.empty() ? fallback : reason;
+}
+
+} // namespace atb

@@ -1,0 +1,4 @@
+// The kernel-side parameters of the Ascend C operators.
+#pragma once
+
+#include "asdops/params/addcustom.h"
