@@ -1,0 +1,5 @@
+RampOperation:
+    RampKernel:
+        ascend910b: true
+    UnbuiltKernel:
+        ascend910b: false
