@@ -16,6 +16,11 @@ foreach(isa ${SIMD_INSTRUCTION_SETS})
     target_sources(atb_simd PRIVATE $<TARGET_OBJECTS:atb_simd_${isa}>)
 endforeach()
 
+foreach(isa ${SIMD_DOT_PRODUCT_SETS})
+    add_isa_objects(atb_simd_${isa} ${isa} gemm/dot_products/${isa}.cpp)
+    target_sources(atb_simd PRIVATE $<TARGET_OBJECTS:atb_simd_${isa}>)
+endforeach()
+
 # For the same reason no copy of a standard-library template may be exported.
 target_link_options(atb_simd PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,--no-undefined)
 install_sdk_library(atb_simd lib64)

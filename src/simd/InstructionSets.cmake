@@ -1,13 +1,19 @@
 # The instruction sets that hot loops are compiled for, narrowest first, and their compiler flags.
+# The dot-product sets serve matrix products alone.
 set(flags_avx2 -mavx2 -mfma -mf16c -mbmi2)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
 set(SIMD_FLAGS_avx2 "${flags_avx2}" CACHE INTERNAL "")
 set(SIMD_FLAGS_avx512 "${flags_avx512}" CACHE INTERNAL "")
+set(SIMD_FLAGS_avx512_vnni "${flags_avx512};-mavx512vnni" CACHE INTERNAL "")
+set(SIMD_FLAGS_avx512_bf16 "${flags_avx512};-mavx512bf16" CACHE INTERNAL "")
+set(SIMD_FLAGS_neon_dot -march=armv8.2-a+dotprod CACHE INTERNAL "")
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(SIMD_INSTRUCTION_SETS baseline avx2 avx512 CACHE INTERNAL "")
+    set(SIMD_DOT_PRODUCT_SETS avx512_vnni avx512_bf16)
 else()
     set(SIMD_INSTRUCTION_SETS baseline CACHE INTERNAL "")
+    set(SIMD_DOT_PRODUCT_SETS neon_dot)
 endif()
 
 # An object library of the given sources, compiled for `isa`.

@@ -9,12 +9,14 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#else
+#include <sys/auxv.h>
 #endif
 
 namespace atb_py::simd {
 namespace {
 
-constexpr const char *kNames[] = {"baseline", "avx2", "avx512", "avx512_vnni", "avx512_bf16"};
+constexpr const char *kNames[] = {"baseline", "avx2", "avx512", "avx512_vnni", "avx512_bf16", "neon_dot"};
 
 #ifdef __x86_64__
 // Not every supported compiler's __builtin_cpu_supports knows this one.
@@ -38,22 +40,24 @@ Isa WidestOnThisCpu()
     if (!__builtin_cpu_supports("avx512vnni")) {
         return Isa::Avx512;
     }
-    return __builtin_cpu_supports("avx512bf16") ? Isa::Avx512Bf16 : Isa::Avx512Vnni;
+    // Intel's vdpbf16ps is slower than the two FMAs that it replaces.
+    return __builtin_cpu_supports("avx512bf16") && !__builtin_cpu_is("intel") ? Isa::Avx512Bf16 : Isa::Avx512Vnni;
 }
 #else
-Isa WidestOnThisCpu() { return Isa::Baseline; }
+Isa WidestOnThisCpu() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? Isa::NeonDot : Isa::Baseline; }
 #endif
 
-Isa RequestedCap()
+Isa Capped(Isa widest)
 {
     const char *value = std::getenv("ATB_ISA");
     if (value == nullptr || *value == '\0') {
-        return Isa::Avx512Bf16;
+        return widest;
     }
     std::string choices;
     for (size_t i = 0; i < std::size(kNames); ++i) {
         if (strcasecmp(value, kNames[i]) == 0) {
-            return static_cast<Isa>(i);
+            const auto cap = static_cast<Isa>(i);
+            return (cap == Isa::NeonDot) == (widest == Isa::NeonDot) ? std::min(cap, widest) : Isa::Baseline;
         }
         choices += (i == 0 ? "" : ", ") + std::string(kNames[i]);
     }
@@ -64,7 +68,7 @@ Isa RequestedCap()
 
 Isa InstructionSet()
 {
-    static const Isa chosen = std::min(WidestOnThisCpu(), RequestedCap());
+    static const Isa chosen = Capped(WidestOnThisCpu());
     return chosen;
 }
 

@@ -1,4 +1,4 @@
-// Elementary functions on vectors, within 4 float ulps, with the C library's results for infinities and NaN.
+// Elementary functions on vectors, within 3 float ulps, with the C library's results for infinities and NaN.
 // Include vec.h. The polynomials are minimax fits on the reduced ranges.
 #pragma once
 

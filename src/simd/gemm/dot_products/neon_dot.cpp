@@ -1,0 +1,23 @@
+#include "simd/gemm/blocked.h"
+
+namespace atb_py::simd::ATB_SIMD_ISA {
+namespace {
+
+struct SignedInt8QuadProduct {
+    using Sum = uint32_t;
+    static constexpr uint32_t kFlippedBits = 0;
+
+    static ATB_SIMD_INLINE VecU MultiplyAdd(VecU a, VecU b, VecU sums)
+    {
+        return VecU(vdotq_s32(int32x4_t(sums), int8x16_t(b), int8x16_t(a)));
+    }
+};
+
+} // namespace
+
+void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
+{
+    MultiplyBlocked<DotFormat<int8_t, SignedInt8QuadProduct>>(gemm, tile, scratch);
+}
+
+} // namespace atb_py::simd::ATB_SIMD_ISA

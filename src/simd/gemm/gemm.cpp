@@ -1,0 +1,128 @@
+// Chooses a product's loop and its tiles.
+#include "simd/gemm/gemm.h"
+
+#include <algorithm>
+#include <memory>
+#include <stdexcept>
+
+#include "simd/gemm/tile.h"
+
+namespace atb_py::simd {
+namespace {
+
+/// Null where the CPU has no dot-product instruction for the type.
+GemmLoop DotProductLoop(ElementType type)
+{
+#ifdef __x86_64__
+    if (type == ElementType::Int8 && InstructionSet() >= Isa::Avx512Vnni) {
+        return avx512_vnni::MultiplyInt8;
+    }
+    if (type == ElementType::BFloat16 && InstructionSet() >= Isa::Avx512Bf16) {
+        return avx512_bf16::MultiplyBFloat16;
+    }
+#else
+    if (type == ElementType::Int8 && InstructionSet() == Isa::NeonDot) {
+        return neon_dot::MultiplyInt8;
+    }
+#endif
+    return nullptr;
+}
+
+// The choice rests on the whole product, never on a tile, so that the order of summation is the same in any tiling.
+bool Streams(const Gemm &gemm)
+{
+    // Packing pays sooner with dot-product instructions, and where a line's depth is scattered over NZ blocks.
+    const bool packsWell = DotProductLoop(gemm.inputType) != nullptr || (gemm.transposeB && gemm.b.blockStride != 0);
+    return gemm.m <= (packsWell ? kMaxStreamedRows / 2 : kMaxStreamedRows);
+}
+
+GemmLoop LoopFor(const Gemm &gemm)
+{
+    const bool integerInputs = gemm.inputType == ElementType::Int8;
+    const bool integerBias = gemm.epilogue.biasType == ElementType::Int32;
+    if (gemm.inputType == ElementType::Int32 || gemm.outputType == ElementType::Int8 ||
+        (gemm.outputType == ElementType::Int32 && !integerInputs) ||
+        (gemm.epilogue.bias != nullptr && integerBias != integerInputs)) {
+        throw std::invalid_argument("a matrix product takes float inputs with a float bias and output, or int8 inputs "
+                                    "with an int32 bias and a float or int32 output");
+    }
+    const auto type = static_cast<size_t>(gemm.inputType);
+    if (Streams(gemm)) {
+        return Gemms().streaming[type];
+    }
+    const GemmLoop dotProducts = DotProductLoop(gemm.inputType);
+    return dotProducts != nullptr ? dotProducts : Gemms().blocked[type];
+}
+
+GemmScratch &ThreadScratch()
+{
+    // Left uninitialised, so that small products touch few pages.
+    thread_local const std::unique_ptr<GemmScratch> scratch(new GemmScratch);
+    return *scratch;
+}
+
+// What reading and packing cost, in multiply-adds per element.
+constexpr size_t kWeightCost = 12, kRowCost = 8;
+
+/// Threads beyond one per this many multiply-adds cost more to start than they save.
+constexpr double kWorkPerThread = 256 * 1024;
+
+/// The tiling of about `rowTiles` rows of tiles whose count is nearest to a multiple of `threads`.
+GemmTiling TileWithRows(const Gemm &gemm, size_t rowTiles, size_t threads)
+{
+    const size_t unit = Streams(gemm) && gemm.transposeB ? kStreamedColumnUnit : kColumnUnit;
+    GemmTiling tiling;
+    tiling.rows = rowTiles == 1 ? gemm.m : RoundUp(DivideUp(gemm.m, rowTiles), kRowUnit);
+    tiling.rowTiles = DivideUp(gemm.m, tiling.rows);
+    const size_t widest = std::min(kMaxTileColumns, kMaxTileSums / tiling.rows / kColumnUnit * kColumnUnit);
+    const size_t tiles = RoundUp(tiling.rowTiles * DivideUp(gemm.n, widest), threads);
+    tiling.columns = RoundUp(DivideUp(gemm.n, tiles / tiling.rowTiles), unit);
+    tiling.columnTiles = DivideUp(gemm.n, tiling.columns);
+    return tiling;
+}
+
+/// In proportion to the time until the last thread is done.
+size_t Duration(const GemmTiling &tiling, size_t threads)
+{
+    return DivideUp(tiling.Count(), threads) * (tiling.rows + kWeightCost) * (tiling.columns + kRowCost);
+}
+
+} // namespace
+
+GemmTiling TileGemm(const Gemm &gemm, size_t threads)
+{
+    if (gemm.m == 0 || gemm.n == 0) {
+        return {};
+    }
+    const double work = static_cast<double>(gemm.m + kWeightCost) * gemm.n * gemm.k;
+    threads = static_cast<size_t>(std::max(1.0, std::min<double>(threads, work / kWorkPerThread)));
+
+    const size_t fewest = DivideUp(gemm.m, kMaxTileRows);
+    const size_t most = Streams(gemm) ? 1 : std::min(fewest + threads - 1, DivideUp(gemm.m, kRowUnit));
+    GemmTiling best = TileWithRows(gemm, fewest, threads);
+    for (size_t rowTiles = fewest + 1; rowTiles <= most; ++rowTiles) {
+        const GemmTiling candidate = TileWithRows(gemm, rowTiles, threads);
+        if (Duration(candidate, threads) < Duration(best, threads)) {
+            best = candidate;
+        }
+    }
+    return best;
+}
+
+void RunGemmTile(const Gemm &gemm, const GemmTiling &tiling, size_t index)
+{
+    // Neighbouring tiles share their columns of b, which then come from memory only once.
+    const size_t row = index % tiling.rowTiles * tiling.rows, column = index / tiling.rowTiles * tiling.columns;
+    const GemmTile tile{row, std::min(tiling.rows, gemm.m - row), column, std::min(tiling.columns, gemm.n - column)};
+    LoopFor(gemm)(gemm, tile, ThreadScratch());
+}
+
+void RunGemm(const Gemm &gemm)
+{
+    const GemmTiling tiling = TileGemm(gemm, 1);
+    for (size_t index = 0; index < tiling.Count(); ++index) {
+        RunGemmTile(gemm, tiling, index);
+    }
+}
+
+} // namespace atb_py::simd

@@ -1,0 +1,53 @@
+// What the tiling and the per-instruction-set loops agree on.
+#pragma once
+
+#include "simd/gemm/gemm.h"
+
+namespace atb_py::simd {
+
+constexpr size_t DivideUp(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr size_t RoundUp(size_t value, size_t multiple) { return DivideUp(value, multiple) * multiple; }
+
+/// A rectangle of the output. `column` is a multiple of kStreamedColumnUnit, and of kColumnUnit for blocked loops.
+struct GemmTile {
+    size_t row, rows, column, columns;
+};
+
+constexpr size_t kRowUnit = 6, kColumnUnit = 64, kStreamedColumnUnit = 32;
+
+/// The most rows that the streaming loops take.
+constexpr size_t kMaxStreamedRows = 8;
+
+/// Limits on a tile, and on the part of `a` that is packed at a time. The latter should fit the L2 cache with room to
+/// spare.
+constexpr size_t kMaxTileRows = 258, kMaxTileColumns = 4096, kMaxTileSums = 264 * 1024, kMaxPackedRowWords = 80 * 1024;
+
+/// Working memory of the calling thread, in 32-bit words.
+struct GemmScratch {
+    alignas(64) uint32_t panel[kColumnUnit * 96];
+    alignas(64) uint32_t rows[kMaxPackedRowWords];
+    alignas(64) uint32_t sums[kMaxTileSums];
+};
+
+using GemmLoop = void (*)(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+
+/// Indexed by the input type.
+struct GemmLoops {
+    GemmLoop streaming[kElementTypeCount];
+    GemmLoop blocked[kElementTypeCount];
+};
+
+const GemmLoops &Gemms();
+
+// Blocked loops on dot-product instructions, from dot_products/.
+namespace avx512_vnni {
+void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+}
+namespace neon_dot {
+void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+}
+namespace avx512_bf16 {
+void MultiplyBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+}
+
+} // namespace atb_py::simd
