@@ -22,6 +22,17 @@ struct FloatProduct {
     static ATB_SIMD_INLINE VecF MultiplyAdd(VecU a, VecU b, VecF sums) { return Fma(VecF(a), VecF(b), sums); }
 };
 
+/// Keeps GCC from regrouping the integer additions of an unrolled loop, for which it lacks the registers.
+ATB_SIMD_INLINE VecU InRegister(VecU value)
+{
+#ifdef __x86_64__
+    asm("" : "+v"(value));
+#else
+    asm("" : "+w"(value));
+#endif
+    return value;
+}
+
 /// Pairs of int16. The byte instructions before VNNI saturate, so they are of no use.
 struct Int16PairProduct {
     using Sum = uint32_t;
@@ -31,11 +42,12 @@ struct Int16PairProduct {
     {
 #ifdef __x86_64__
         using Register = Vec<long long>;
-        return sums + VecU(ATB_SIMD_X86(madd_epi16)(Register(a), Register(b)));
+        sums += VecU(ATB_SIMD_X86(madd_epi16)(Register(a), Register(b)));
 #else
         const auto x = int16x8_t(a), y = int16x8_t(b);
-        return sums + VecU(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
+        sums += VecU(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
 #endif
+        return InRegister(sums);
     }
 };
 
