@@ -1,0 +1,89 @@
+"""The cost of a call, of a large add, of a graph and of the import."""
+
+import statistics
+import subprocess
+import sys
+from typing import Any
+
+import harness
+import numpy as np
+
+import atb_py
+
+CHAIN = 100
+TIME_THE_IMPORT = """
+import sys, time, numpy
+start = time.perf_counter()
+import atb_py
+print(time.perf_counter() - start, "torch" in sys.modules)
+"""
+
+
+def operands(*shape: int) -> list[Any]:
+    return [np.random.default_rng(seed).integers(-1000, 1000, shape, np.int32) for seed in (0, 1)]
+
+
+def peak_memory() -> int:
+    with open("/proc/self/status", encoding="utf-8") as status:
+        return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM"))
+
+
+@harness.benchmark("One call, int32 [8,512]", goal=0.8)
+def one_call() -> list[harness.Result]:
+    torch = harness.import_torch()
+    add = atb_py.Operation("AddcustomOperation")
+    x, y = operands(8, 512)
+    a, b = torch.from_numpy(x), torch.from_numpy(y)
+    np.testing.assert_array_equal(add(x, y), x + y)
+    return [harness.Comparison(lambda: add(x, y), lambda: torch.add(a, b), "torch.add")]
+
+
+@harness.benchmark("16M elements with out=", goal=0.7)
+def large_add() -> list[harness.Result]:
+    torch = harness.import_torch()
+    add = atb_py.Operation("AddcustomOperation")
+    x, y = operands(4096, 4096)
+    z = np.ones_like(x)
+    a, b, c = map(torch.from_numpy, (x, y, z))
+    before = peak_memory()
+    add(x, y, out=z)
+    growth = (peak_memory() - before) / 2**20
+    np.testing.assert_array_equal(z, x + y)
+    return [
+        harness.Comparison(lambda: add(x, y, out=z), lambda: torch.add(a, b, out=c), "torch.add", 3 * x.nbytes / 1e9),
+        harness.Figure(f"{growth:.1f} MiB", "none that grows with the input", growth < 8, "Its added peak memory"),
+    ]
+
+
+@harness.benchmark(f"Graph of {CHAIN} chained adds on [8]", goal=4)
+def chained_adds() -> list[harness.Result]:
+    torch = harness.import_torch()
+    add = atb_py.Operation("AddcustomOperation")
+
+    def chain(step: Any, x: Any, y: Any) -> Any:
+        for _ in range(CHAIN):
+            x = step(x, y)
+        return x
+
+    graph = atb_py.graph(lambda x, y: chain(add, x, y))
+    x, y = operands(8)
+    a, b = torch.from_numpy(x), torch.from_numpy(y)
+    np.testing.assert_array_equal(graph(x, y), x + CHAIN * y)
+    size = graph.setup(atb_py.VariantPack([x, y], [np.empty_like(x)]), atb_py.Context())
+    return [
+        harness.Comparison(lambda: graph(x, y), lambda: chain(torch.add, a, b), f"{CHAIN} x torch.add"),
+        harness.Figure(f"{size} bytes", "two tensors, of 512 bytes each", size <= 1024, "Its workspace"),
+    ]
+
+
+@harness.benchmark("import atb_py, after NumPy")
+def import_time() -> harness.Figure:
+    command = [sys.executable, "-c", TIME_THE_IMPORT]
+    runs = [subprocess.check_output(command, text=True).split() for _ in range(3 if harness.quick else 7)]
+    seconds = statistics.median(float(run[0]) for run in runs)
+    met = seconds < 0.05 and all(run[1] == "False" for run in runs)
+    return harness.Figure(harness.format_seconds(seconds), "under 50 ms, without torch", met)
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,111 @@
+"""Write, check and run ATB operations, graphs and Ascend C kernels on any Linux machine."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from atb_py._backend import BackendInfo, backend, backend_info, device_count, get_device, sdk_path, set_device
+from atb_py._context import Context, ExecuteType, LaunchMode, VariantPack, Workspace
+from atb_py._errors import (
+    AtbError,
+    ExecutionError,
+    InvalidDtypeError,
+    InvalidGraphError,
+    InvalidParamError,
+    InvalidShapeError,
+    InvalidTensorError,
+    OutOfMemoryError,
+    Status,
+    TensorCountError,
+)
+from atb_py._native import core as _core
+from atb_py._operation import EventOperation, Operation, default_param, operators
+from atb_py._param import Param
+from atb_py._roles import TensorRole
+from atb_py._streams import Event, Stream
+from atb_py._tensor import Tensor, TensorDesc
+
+__version__: str = _core.version
+
+__all__ = [
+    "AtbError",
+    "BackendInfo",
+    "Chunk",
+    "Context",
+    "Event",
+    "EventOperation",
+    "ExecuteType",
+    "ExecutionError",
+    "Graph",
+    "InvalidDtypeError",
+    "InvalidGraphError",
+    "InvalidParamError",
+    "InvalidShapeError",
+    "InvalidTensorError",
+    "LaunchMode",
+    "Node",
+    "Operation",
+    "OutOfMemoryError",
+    "Param",
+    "ProfileEvent",
+    "Profiler",
+    "Reshape",
+    "Status",
+    "Stream",
+    "Tensor",
+    "TensorCountError",
+    "TensorDesc",
+    "TensorRole",
+    "TracedTensor",
+    "VariantPack",
+    "Workspace",
+    "backend",
+    "backend_info",
+    "default_param",
+    "device_count",
+    "get_device",
+    "graph",
+    "kernel_report",  # noqa: F405
+    "load_operator",  # noqa: F405
+    "on_stream",
+    "operators",
+    "sdk_path",
+    "set_device",
+]
+
+# These load on first use, which keeps the import fast and the optional dependencies out of it.
+_SUBMODULES = ("distributed", "functional", "models", "onnx", "params", "testing", "torch")
+_HOMES = {
+    "Chunk": "_traced",
+    "Graph": "_graph",
+    "Node": "_trace",
+    "ProfileEvent": "_profiler",
+    "Profiler": "_profiler",
+    "Reshape": "_traced",
+    "TracedTensor": "_traced",
+    "graph": "_graph",
+    "kernel_report": "_kernel_report",
+    "load_operator": "_plugins",
+    "on_stream": "_trace",
+}
+
+if TYPE_CHECKING:
+    from atb_py._graph import Graph, graph
+    from atb_py._profiler import ProfileEvent, Profiler
+    from atb_py._trace import Node, on_stream
+    from atb_py._traced import Chunk, Reshape, TracedTensor
+    from atb_py.params import *  # noqa: F403
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
+    home = _HOMES.get(name, "params" if name.endswith("Param") else None)
+    if home is None or not hasattr(module := import_module(f"{__name__}.{home}"), name):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(module, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    params = (name for name in import_module(f"{__name__}.params").__all__ if name.endswith("Param"))
+    return sorted({*__all__, *params, "params", "__version__"})

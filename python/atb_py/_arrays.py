@@ -1,0 +1,204 @@
+"""What the extension module leaves to Python: every argument that is not a plain, contiguous array."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from atb_py import _interop
+from atb_py._dtypes import CODE_OF, DTYPE_NAMES, NUMPY_DTYPE_OF, UNDEFINED, numpy_dtype
+from atb_py._errors import Status, dtype_error, error_for, memory_layout_error, shape_error
+from atb_py._native import core
+from atb_py._roles import TensorRole, make_role
+from atb_py._tensor import EMPTY_DESC, Shape, Tensor, TensorDesc
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+MAX_RANK = 8
+
+
+class Adapted(NamedTuple):
+    value: Any  # A plain array, a Tensor, or a list of arrays.
+    is_copy: bool = False
+    shape: Shape | None = None  # For the descriptor, if the value's own will not do.
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, (np.ndarray, Tensor)) or hasattr(value, "__dlpack__")
+
+
+def is_array_list(value: object) -> bool:
+    return isinstance(value, (list, tuple)) and len(value) > 0 and is_array(value[0]) and len(value[0].shape) > 0
+
+
+def _check_array(value: Any, native_dtype: Any, label: str, role: TensorRole) -> None:
+    if not 1 <= value.ndim <= MAX_RANK:
+        advice = "reshape it to [1]" if value.ndim == 0 else "merge some"
+        raise shape_error(f"{label} has {value.ndim} dimensions, but ATB takes 1 to {MAX_RANK}; {advice}")
+    if CODE_OF[native_dtype] == UNDEFINED:
+        advice = f"; use {' or '.join(dict.fromkeys(role.dtypes))}" if role.dtypes else ""
+        raise dtype_error(f"{label} has dtype {value.dtype}, which ATB lacks{advice}")
+
+
+def _refuse_copy(label: str, flaw: str) -> Exception:
+    return memory_layout_error(
+        f"{label} is {flaw}, and queued work cannot stage it; pass a contiguous copy, or call the operation directly"
+    )
+
+
+def _span(shape: Shape, strides: Shape) -> int:
+    return 1 + sum((extent - 1) * stride for extent, stride in zip(shape, strides, strict=True))
+
+
+def _adapt_numpy(array: NDArray[Any], label: str, role: TensorRole, written: bool, queued: bool) -> Adapted:
+    native_dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+    _check_array(array, native_dtype, label, role)
+    if written and not array.flags.writeable:
+        raise memory_layout_error(f"{label} is read-only, but the operation writes it; pass a writable array")
+    readable = array.dtype.isnative and array.flags.aligned
+    if readable and array.flags.c_contiguous:
+        return Adapted(array)
+    if role.strided and not array.flags.c_contiguous:
+        if not readable or min(array.strides) < 0:
+            raise memory_layout_error(f"{label} is read by strides, so it must be aligned, with none negative")
+        span = _span(array.shape, tuple(stride // array.itemsize for stride in array.strides))
+        whole = array.view(f"u{array.itemsize}")  # as_strided knows no bfloat16.
+        return Adapted(
+            np.lib.stride_tricks.as_strided(whole, (span,), (array.itemsize,)).view(array.dtype), False, array.shape
+        )
+    if queued:
+        raise _refuse_copy(label, "not contiguous" if readable else "misaligned or byte-swapped")
+    return Adapted(np.array(array, native_dtype, order="C"), True)
+
+
+def _adapt_torch(tensor: Any, label: str, role: TensorRole, written: bool, queued: bool) -> Adapted:
+    torch = sys.modules["torch"]
+    if tensor.layout != torch.strided or tensor.is_nested or tensor.device.type not in ("cpu", "npu"):
+        raise memory_layout_error(
+            f"{label} is a {tensor.layout} tensor on {tensor.device}; use a dense one on cpu or npu"
+        )
+    _check_array(tensor, tensor.dtype, label, role)
+    if written and tensor.requires_grad and torch.is_grad_enabled():
+        raise memory_layout_error(f"{label} requires grad, and autograd cannot follow a write to it; use .detach()")
+    if written and any(
+        stride == 0 and extent > 1 for extent, stride in zip(tensor.shape, tensor.stride(), strict=True)
+    ):
+        raise memory_layout_error(f"{label} is an expanded tensor, but the operation writes it; use .clone()")
+    plain, shape, is_copy = tensor.detach(), None, False
+    if role.on_host and not plain.is_cpu:
+        plain = plain.cpu()
+    readable = not plain.is_conj() and not plain.is_neg() and plain.data_ptr() % plain.element_size() == 0
+    if readable and role.strided and not plain.is_contiguous():
+        plain, shape = plain.as_strided((_span(plain.shape, plain.stride()),), (1,)), tuple(plain.shape)
+    elif not readable or not plain.is_contiguous():
+        if queued:
+            raise _refuse_copy(label, "not contiguous")
+        plain, is_copy = plain.new_empty(plain.shape).copy_(plain), True
+    if plain.is_cpu:
+        return Adapted(plain, is_copy, shape)
+    torch.npu.current_stream().synchronize()
+    desc = TensorDesc(plain.shape, plain.dtype)
+    return Adapted(Tensor._from_pointer(plain.data_ptr(), desc, plain, plain.device.index), is_copy, shape)
+
+
+def _integers(values: Any, label: str, role: TensorRole) -> NDArray[Any]:
+    """Make the array for a host-side input that came as a list."""
+    dtype = numpy_dtype(role.dtypes[0] if role.dtypes else "int32")
+    try:
+        given = np.asarray(values)
+    except ValueError:
+        raise shape_error(f"{label} is a list whose rows differ in length") from None
+    if given.size == 0:
+        raise error_for(Status.ERROR_INVALID_TENSOR_SIZE, f"{label} is an empty list; ATB has no empty tensors")
+    array = given.astype(dtype) if given.dtype.kind in "iub" or given.dtype.kind == dtype.kind else None
+    if array is None or (dtype.kind != "f" and not (array == given).all()):
+        raise dtype_error(f"{label} is {repr(values)[:60]}; use numbers that {dtype} holds exactly")
+    return array
+
+
+def _rows(value: Any, label: str) -> list[Any]:
+    if len(value.shape) < 2:
+        raise shape_error(f"{label} has shape {list(value.shape)}; use a list of arrays, or one with a row for each")
+    if not isinstance(value, Tensor):
+        return list(value)
+    row, step = value.desc._replace(shape=value.shape[1:]), value.nbytes // len(value)
+    return [Tensor._from_pointer(value.data_ptr() + i * step, row, value, value.device) for i in range(len(value))]
+
+
+def adapt(value: Any, label: str, role: TensorRole, is_item: bool, written: bool, queued: bool) -> Adapted:
+    """Return what the operation gets in place of ``value``, or raise the reason why nothing will do."""
+    if is_item:
+        role = TensorRole(role.name, role.dtypes)
+    if value is None:
+        raise shape_error(f"{label} is None, but it is not optional")
+    if role.as_list and is_array_list(value):
+        return Adapted(list(value))
+    if role.as_list and role.on_host and is_array(value):
+        return Adapted(_rows(value, label))
+    if role.on_host and not role.as_list and isinstance(value, (list, tuple, range)):
+        value = _integers(value, label, role)
+    elif isinstance(value, Tensor):
+        if not role.on_host:
+            return Adapted(value)
+        value = value.numpy()
+    elif _interop.is_torch(value):
+        return _adapt_torch(value, label, role, written, queued)
+    elif not isinstance(value, np.ndarray):
+        if type(value).__name__ == "TracedTensor":
+            raise error_for(Status.ERROR_INVALID_GRAPH, f"{label} is {value!r}, used outside its graph's function")
+        if not is_array(value):
+            raise dtype_error(
+                f"{label} is of type {type(value).__name__}; use an array of NumPy or PyTorch, "
+                "an atb_py.Tensor, or an object with __dlpack__"
+            )
+        value = _interop.from_dlpack(value, label)
+    return _adapt_numpy(value, label, role, written, queued)
+
+
+def describe(value: Any, role: TensorRole | None = None, label: str = "an input") -> TensorDesc:
+    """Return the descriptor of a descriptor, of None, or of anything that an operation takes."""
+    if value is None or isinstance(value, TensorDesc):
+        return value or EMPTY_DESC
+    if isinstance(value, np.ndarray) or _interop.is_torch(value):
+        if (code := CODE_OF[value.dtype]) != UNDEFINED:
+            return TensorDesc._make((tuple(value.shape), DTYPE_NAMES[code], "nd"))
+    elif isinstance(desc := getattr(value, "desc", None), TensorDesc):
+        return desc
+    if is_array_list(value):
+        items = [describe(item) for item in value]
+        largest = map(max, zip(*(item.shape for item in items), strict=False))
+        return items[0]._replace(shape=(len(items), *largest))
+    plain = adapt(value, label, TensorRole("", role.dtypes if role else (), on_host=True), False, False, False)
+    return describe(plain.value)
+
+
+def allocate(model: Any, shape: Shape, dtype: int) -> Any:
+    """Make a torch tensor on the device of ``model``."""
+    return model.new_empty(shape, dtype=getattr(sys.modules["torch"], DTYPE_NAMES[dtype]))
+
+
+def write_back(given: Any, copy: Any) -> None:
+    """Finish a write to the caller's array; ``copy`` is what the operation wrote in its place, if anything."""
+    if not _interop.is_torch(given):
+        _interop.to_numpy(given, "an output")[...] = copy
+    elif copy is None:
+        sys.modules["torch"].autograd.graph.increment_version(given)
+    else:
+        given.detach().copy_(copy._buffer.owner if isinstance(copy, Tensor) else copy)
+
+
+core.connect(
+    make_error=error_for,
+    make_role=make_role,
+    tensor_type=Tensor,
+    wrap_buffer=Tensor._wrap,
+    dtype_codes=CODE_OF,
+    numpy_dtypes=NUMPY_DTYPE_OF,
+    adapt=adapt,
+    allocate=allocate,
+    convert_result=_interop.like,
+    write_back=write_back,
+)

@@ -1,0 +1,224 @@
+"""Operations."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
+
+from atb_py import _arrays
+from atb_py._context import Context, ExecuteType, LaunchMode, VariantPack, Workspace
+from atb_py._errors import param_error
+from atb_py._native import core
+from atb_py._param import Param, ParamLike, to_json
+from atb_py._roles import TensorRole
+from atb_py._streams import Event
+from atb_py._tensor import TensorDesc, from_raw, to_raw
+
+
+def operators() -> list[str]:
+    """Return the names that ``Operation`` accepts, sorted."""
+    return core.operators()
+
+
+def _encode(name: str) -> bytes:
+    return name.encode(errors="backslashreplace")
+
+
+def default_param(name: str) -> dict[str, Any]:
+    """Return an operator's parameter with every field at its default."""
+    param: dict[str, Any] = json.loads(core.default_param(_encode(name)))
+    return param
+
+
+class _Planned:
+    """An operation's state in one context."""
+
+    def __init__(self, program: core.Program, context: Context) -> None:
+        self.plan = core.Plan(program, context._context, context.device)
+        self.stream_id = 0
+        self.bound: tuple[core.Call, Workspace | None] | None = None  # What ATB may launch again.
+
+
+def _require(value: object, kind: type, operation: str) -> None:
+    if not isinstance(value, kind):
+        raise param_error(f"{operation}: needs an atb_py.{kind.__name__}, got {type(value).__name__}")
+
+
+class Operation(core.Callable):
+    """An operator with its parameter. Threads may share one, and any number of graph nodes.
+
+    ``op(x, y)`` returns when the result is ready: an array of the first input's kind, a tuple of several, or None.
+    ``op(x, y, out=z)`` writes to the caller's array, or to a sequence of them.
+
+    Args:
+        name: One of ``operators()``, or a typed parameter such as ``AddcustomParam()``.
+        param: A dictionary or JSON text. An absent key keeps its default, and an enum is its integer or its name.
+        strict: Whether an unknown key is an error, or is ignored.
+
+    Example:
+        >>> add = Operation("AddcustomOperation", {"addcustomDim": 0})
+        >>> add(np.array([1, 2], np.int32), np.array([10, 20], np.int32)).tolist()
+        [11, 22]
+    """
+
+    _name: str
+    _param = "{}"
+    _strict = True
+    _inputs: tuple[TensorRole, ...] = ()
+    _outputs: tuple[TensorRole, ...] = ()
+    # What a graph's function captured: further inputs, which each call supplies by itself.
+    _constants: tuple[Any, ...] = ()
+    _constant_roles: tuple[TensorRole, ...] = ()
+    _planned: WeakKeyDictionary[Context, _Planned] | None = None
+
+    def __init__(self, name: str | Param, param: ParamLike | None = None, *, strict: bool = True) -> None:
+        super().__init__()
+        if isinstance(name, Param) and hasattr(name, "operation_name") and param is None:
+            name, param = name.operation_name, name
+        if not isinstance(name, str):
+            raise param_error(
+                f"Operation: takes a name and a parameter, or one operator's typed parameter, got {name!r}"
+            )
+        self._name, self._strict = name, bool(strict)
+        self._create(param, "{}")
+
+    def _create(self, param: ParamLike | None, base: str) -> None:
+        if isinstance(param, Param) and getattr(param, "operation_name", None) != self._name:
+            raise param_error(f"{self._name}: {type(param).__qualname__} is not this operator's parameter")
+        made = core.program_from_json(_encode(self._name), to_json(param, self._name), self._strict, base)
+        self._program, self._param, self._inputs, self._outputs = made
+        self._planned = None
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def param(self) -> dict[str, Any]:
+        """A copy of the parameter, with every field and with enums by name."""
+        param: dict[str, Any] = json.loads(self._param)
+        return param
+
+    @property
+    def inputs(self) -> tuple[TensorRole, ...]:
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[TensorRole, ...]:
+        return self._fixed()._outputs
+
+    @property
+    def input_num(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def output_num(self) -> int:
+        return len(self.outputs)
+
+    def update(self, param: ParamLike) -> None:
+        """Change the fields that ``param`` names. Call ``setup`` again; graphs that exist keep the old values."""
+        if "_param" not in vars(self):
+            raise param_error(f"{self._name}: has no parameter to update")
+        self._create(param, self._param)
+
+    def infer_shape(self, inputs: Sequence[Any]) -> list[TensorDesc]:
+        """Return the outputs' descriptors, given a TensorDesc, an array or None for each input."""
+        if not isinstance(inputs, (list, tuple)) or isinstance(inputs, TensorDesc):
+            raise param_error(f"{self._name}: infer_shape takes a list with an entry for each input")
+        fixed = self._for_inputs(inputs)
+        fixed._program.check_input_count(len(inputs))
+        tensors = zip((*inputs, *fixed._constants), fixed._inputs + fixed._constant_roles, strict=True)
+        descs = [_arrays.describe(tensor, role, f"{self._name}: input {role.name}") for tensor, role in tensors]
+        return [from_raw(raw) for raw in fixed._program.infer_shape([to_raw(desc) for desc in descs])]
+
+    def setup(self, pack: VariantPack, context: Context, *, stream_id: int = 0) -> int:
+        """Check the tensors and plan the work for one of the context's streams; return the workspace's size."""
+        planned = self._in_context(pack, context)[1]
+        if stream_id not in range(max(1, len(context._streams))):
+            raise param_error(f"{self._name}: stream_id is {stream_id!r}, but the context has {len(context._streams)}")
+        size = planned.plan.setup(planned.plan.bind(pack.inputs, pack.outputs), stream_id)
+        planned.stream_id = stream_id
+        return size
+
+    def execute(self, pack: VariantPack, workspace: Workspace | None, context: Context) -> None:
+        """Queue what ``setup`` planned, on these tensors or others of the same sizes, and keep them alive for it."""
+        fixed, planned = self._in_context(pack, context)
+        if workspace is not None:
+            _require(workspace, Workspace, self._name)
+        execute_type = context.get_execute_type()
+        if execute_type == ExecuteType.EXECUTE_LAUNCH and planned.bound is not None:
+            call, workspace = planned.bound
+        else:
+            call = planned.plan.bind(pack.inputs, pack.outputs)
+        streams = context._streams
+        if len(streams) < max(planned.stream_id + 1, fixed._program.stream_count):
+            needed = max(planned.stream_id + 1, fixed._program.stream_count)
+            raise param_error(
+                f"{self._name}: needs {needed} in the context's list of streams, which has {len(streams)}; "
+                "call context.set_execute_stream or set_execute_streams"
+            )
+        stream = streams[planned.stream_id]
+        for used in (stream, *streams[1 : fixed._program.stream_count]):
+            used._live(self._name)
+
+        objects = call, workspace, planned, fixed
+        queued = stream._begin(objects, call.total_bytes(), may_block=fixed._program.waits_for_events)
+        try:
+            planned.plan.execute(call, workspace._buffer if workspace else None, stream.handle, execute_type)
+        finally:
+            stream._end(queued)
+        repeats = execute_type != ExecuteType.EXECUTE_NORMAL or context._launch_mode == LaunchMode.GRAPH_LAUNCH_MODE
+        planned.bound = (call, workspace) if repeats else None
+
+    def _in_context(self, pack: VariantPack, context: Context) -> tuple[Operation, _Planned]:
+        _require(pack, VariantPack, self._name)
+        _require(context, Context, self._name)
+        fixed = self._for_inputs(pack.inputs)
+        if fixed._planned is None:
+            fixed._planned = WeakKeyDictionary()
+        planned = fixed._planned
+        return fixed, planned.get(context) or planned.setdefault(context, _Planned(fixed._program, context))
+
+    def _for_inputs(self, inputs: Sequence[Any]) -> Operation:
+        """Return the operation that serves these inputs: itself, unless it is a graph that depends on shapes."""
+        return self
+
+    def _fixed(self) -> Operation:
+        """Return itself, unless it is a graph that depends on shapes, which raises."""
+        return self
+
+    def __copy__(self) -> Operation:
+        twin = core.Callable.__new__(type(self))
+        core.Callable.__init__(twin)
+        vars(twin).update(vars(self), _planned=None)
+        twin._program = self._program
+        return twin
+
+    def __deepcopy__(self, memo: object) -> Operation:
+        return self.__copy__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if "_param" not in vars(self):
+            raise TypeError(f"{self._name} cannot be pickled; build it again in the other process")
+        return Operation, (self._name, self._param)
+
+    def __repr__(self) -> str:
+        return f"Operation({self._name!r}, {self.param!r})"
+
+
+class EventOperation(Operation):
+    """An operation without tensors that records an event on its stream, or waits for the event and resets it."""
+
+    def __init__(self, event: Event, action: Literal["record", "wait"]) -> None:
+        core.Callable.__init__(self)
+        self._name = "EventOperation"
+        _require(event, Event, self._name)
+        if action not in ("record", "wait"):
+            raise param_error(f"EventOperation: the action is {action!r}; use 'record' or 'wait'")
+        self.event, self.action = event, action
+        self._program = core.event_program(event.handle, action == "record")
+
+    def __repr__(self) -> str:
+        return f"EventOperation({self.event!r}, {self.action!r})"

@@ -1,0 +1,183 @@
+"""Streams, which keep alive what their queued work uses, and events."""
+
+from __future__ import annotations
+
+import atexit
+import time
+from collections import deque
+from contextlib import suppress
+
+from atb_py._errors import Status, error_for, param_error
+from atb_py._native import core
+
+# A caller that gets this far ahead of a stream waits for it.
+MAX_QUEUED_CALLS = 1024
+MAX_QUEUED_BYTES = 1 << 30
+
+# Up to this many calls are waited for in C++, where Ctrl-C has to wait too but this thread can do the work.
+_FEW_CALLS = 4
+_PATIENCE_AT_EXIT = 1.0  # In seconds, for a wait that may never end.
+
+
+class _Queued:
+    """One call: what it uses, and an event that is recorded behind it."""
+
+    __slots__ = ("bytes_so_far", "marker", "objects")
+
+    def __init__(self, objects: object, bytes_so_far: int) -> None:
+        self.marker = core.Event(False)
+        self.objects = objects
+        self.bytes_so_far = bytes_so_far
+
+
+class Stream:
+    """A queue of work on the calling thread's device, which runs in order while the caller goes on.
+
+    As a context manager it is synchronised and destroyed at the end.
+    """
+
+    def __init__(self) -> None:
+        self.device = core.get_device()
+        self._stream: core.Stream | None = core.Stream()
+        self._queued: deque[_Queued] = deque()
+        self._bytes_so_far = 0
+        self._may_block = False  # It holds a wait for an event, whose record may be yet to come.
+        _release_finished_everywhere()
+
+    @property
+    def handle(self) -> int:
+        """The ``aclrtStream``."""
+        return self._live().address()
+
+    def synchronize(self) -> None:
+        """Wait for all that is queued, and raise the error of any of it that failed."""
+        try:
+            self._live().synchronize(self._may_block or len(self._queued) > _FEW_CALLS)
+        finally:
+            _release_finished_everywhere()
+
+    def query(self) -> bool:
+        """Return whether all that was queued through this object is done."""
+        self._live()
+        return self._release_finished() is None
+
+    def wait_event(self, event: Event) -> None:
+        """Hold back later work until the event is recorded and reached. The record may be queued afterwards."""
+        queued = self._begin(event, may_block=True)
+        try:
+            event._event.hold_back(self._live())
+        finally:
+            self._end(queued)
+
+    def destroy(self) -> None:
+        """Synchronise and release the stream now, as dropping it does in time."""
+        if self._stream is not None:
+            try:
+                self.synchronize()
+            finally:
+                if not self._queued:  # Unless the wait was interrupted.
+                    self._stream = None
+
+    def __enter__(self) -> Stream:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.destroy()
+
+    def __repr__(self) -> str:
+        return f"<Stream on device {self.device}{', destroyed' if self._stream is None else ''}>"
+
+    def _live(self, user: str = "Stream") -> core.Stream:
+        if self._stream is None:
+            raise error_for(Status.ERROR_INVALID_STREAM, f"{user}: the stream was destroyed; use a new Stream")
+        return self._stream
+
+    def _begin(self, objects: object, size: int = 0, *, may_block: bool = False) -> _Queued:
+        """Keep ``objects`` until the work that is queued between this and ``_end`` is done."""
+        self._live()
+        while (oldest := self._release_finished()) and not self._may_block:
+            if len(self._queued) < MAX_QUEUED_CALLS and self._bytes_so_far - oldest.bytes_so_far < MAX_QUEUED_BYTES:
+                break
+            oldest.marker.synchronize()
+        self._bytes_so_far += size
+        queued = _Queued(objects, self._bytes_so_far)
+        self._queued.append(queued)
+        self._may_block |= may_block
+        _BUSY.add(self)
+        return queued
+
+    def _end(self, queued: _Queued) -> None:
+        queued.marker.record(self._live())
+
+    def _release_finished(self) -> _Queued | None:
+        """Return the oldest call that is left. Each step is atomic, so threads need no lock."""
+        with suppress(IndexError):
+            while (oldest := self._queued[0]).marker.is_done():
+                with suppress(ValueError):
+                    self._queued.remove(oldest)
+            return oldest
+        _BUSY.discard(self)
+        if self._queued:  # Another thread came between.
+            _BUSY.add(self)
+        else:
+            self._may_block = False
+        return None
+
+
+# A stream that is dropped lives on here until its work is done.
+_BUSY: set[Stream] = set()
+
+
+def _release_finished_everywhere() -> None:
+    for stream in list(_BUSY):
+        stream._release_finished()
+
+
+@atexit.register
+def _finish_queued_work() -> None:
+    core.leak(_BUSY)  # Whatever is left in it must outlive the interpreter, which frees the arrays.
+    for stream in sorted(_BUSY, key=lambda stream: stream._may_block):
+        oldest, deadline = None, 0.0
+        while (current := stream._release_finished()) is not None:
+            if current is not oldest:
+                oldest, deadline = current, time.monotonic() + _PATIENCE_AT_EXIT
+            if stream._may_block and time.monotonic() > deadline:
+                break
+            time.sleep(0.001)
+
+
+def require_stream(stream: object, user: str) -> Stream:
+    if not isinstance(stream, Stream):
+        raise param_error(f"{user}: needs an atb_py.Stream, got {stream!r}")
+    stream._live(user)
+    return stream
+
+
+class Event:
+    """A point in one stream, for which other streams and the host can wait. Reset it before recording it again."""
+
+    def __init__(self) -> None:
+        self._event = core.Event(True)
+
+    @property
+    def handle(self) -> int:
+        """The ``aclrtEvent``."""
+        return self._event.address()
+
+    def record(self, stream: Stream) -> None:
+        self._event.record(require_stream(stream, "Event.record")._live())
+
+    def reset(self, stream: Stream) -> None:
+        self._event.reset(require_stream(stream, "Event.reset")._live())
+
+    def query(self) -> bool:
+        """Return whether the event was recorded and its stream has reached it."""
+        return self._event.is_done()
+
+    def synchronize(self) -> None:
+        """Wait until the stream reaches the latest record, if there is one."""
+        self._event.synchronize()
+
+    def elapsed_time(self, end: Event) -> float:
+        """Return the milliseconds from this event to ``end``. Both must have been reached."""
+        return self._event.elapsed_ms(end._event)

@@ -1,0 +1,166 @@
+"""Recording the calls that a graph's function makes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from atb_py import _arrays
+from atb_py._errors import graph_error, shape_error
+from atb_py._native import core
+from atb_py._operation import Operation
+from atb_py._roles import TensorRole
+from atb_py._tensor import TensorDesc
+from atb_py._traced import TracedTensor
+
+MAX_STREAMS = 64
+
+
+class Node(NamedTuple):
+    """One call in a graph. The operation may itself be a graph, and an absent optional input is None."""
+
+    operation: Operation
+    inputs: tuple[TracedTensor | None, ...]
+    outputs: tuple[TracedTensor, ...]
+    stream_id: int
+
+
+class Memory:
+    """One of a graph's tensors, with every role in which the nodes use it."""
+
+    def __init__(self, name: str, desc: TensorDesc | None, producer: TensorRole | None = None) -> None:
+        self.name = name
+        self.desc = desc
+        self.producer = producer  # None for an input or a constant.
+        self.uses: list[TensorRole] = []
+
+
+class Tracer:
+    """Takes every call that an operation gets on this thread while the function runs."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.is_open = False
+        self.has_shapes = False
+        self.stream_id = 0
+        self.memories: list[Memory] = []
+        self.arguments: tuple[TracedTensor, ...] = ()
+        self.results: tuple[TracedTensor, ...] = ()
+        self.constants: dict[int, Any] = {}  # By the id of the traced tensor.
+        self.nodes: list[Node] = []
+        self.all_inputs: list[list[TracedTensor]] = []  # For each node, with None and its own constants filled in.
+        self._captured: dict[int, tuple[Any, TracedTensor]] = {}  # By id(), so it holds the object too.
+
+    def trace(self, function: Callable[..., Any], names: Sequence[str], descs: Sequence[TensorDesc] | None) -> None:
+        self.has_shapes = descs is not None
+        self.arguments = tuple(self._new(Memory(name, descs[i] if descs else None)) for i, name in enumerate(names))
+        outer = core.swap_tracer(self)
+        self.is_open = True
+        try:
+            returned = function(*self.arguments)
+        finally:
+            self.is_open = False
+            core.swap_tracer(outer)
+        results = () if returned is None else returned if isinstance(returned, (tuple, list)) else (returned,)
+        for result in results:
+            if not isinstance(result, TracedTensor) and id(result) not in self._captured:
+                raise graph_error(
+                    f"{self.name}: the function returned a value of type {type(result).__name__}; "
+                    "return its inputs and its operations' results, alone or in a flat tuple"
+                )
+        self.results = tuple(self._tensor(result, TensorRole(""), f"{self.name}: a result") for result in results)
+        if not self.results and not self._has_effects():
+            raise graph_error(f"{self.name}: the function returns nothing and writes no input; is a return missing?")
+
+    def record(self, operation: Operation, given: tuple[Any, ...], out: Any) -> Any:
+        """Add a node. The extension module calls this in place of running the operation."""
+        operation = operation._for_inputs(given).__copy__()
+        operation._program.check_input_count(len(given))
+        where = f"{self.name}: node {len(self.nodes)} ({operation.name})"
+        roles = operation._inputs + operation._constant_roles
+        inputs = [
+            self._input(value, role, f"{where}: input {role.name}")
+            for value, role in zip((*given, *operation._constants), roles, strict=True)
+        ]
+        targets = [None] * operation.output_num if out is None else out if isinstance(out, (tuple, list)) else [out]
+        operation._program.check_output_count(len(targets))
+        visible = tuple(None if value is None else tensor for value, tensor in zip(given, inputs, strict=False))
+        descs = operation.infer_shape(visible) if self.has_shapes else None
+
+        outputs = []
+        for index, (role, target) in enumerate(zip(operation.outputs, targets, strict=True)):
+            if target is None and role.in_place_of is not None:
+                target = inputs[role.in_place_of]
+            if target is None:
+                name = f"t{len(self.nodes)}" + (f"_{index}" if len(targets) > 1 else "")
+                outputs.append(self._new(Memory(name, descs[index] if descs else None, role)))
+            else:
+                outputs.append(self._overwritten(target, role, f"{where}: output {role.name}"))
+        if len({output.id for output in outputs}) < len(outputs):
+            raise graph_error(f"{where}: two outputs are the same tensor")
+        self.nodes.append(Node(operation, visible, tuple(outputs), self.stream_id))
+        self.all_inputs.append(inputs)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+    def _new(self, memory: Memory) -> TracedTensor:
+        self.memories.append(memory)
+        return TracedTensor(self, len(self.memories) - 1)
+
+    def _tensor(self, value: Any, role: TensorRole, label: str) -> TracedTensor:
+        if isinstance(value, TracedTensor):
+            if value._tracer is not self:
+                raise graph_error(f"{label} is {value!r}, another graph; pass it as an argument")
+            return value
+        is_list = isinstance(value, (list, tuple, range)) and not _arrays.is_array_list(value)
+        if is_list:  # Its dtype depends on the role, so each use gets an array of its own.
+            value = _arrays.adapt(value, label, role, False, False, False).value
+        if id(value) not in self._captured:
+            desc = _arrays.describe(value, role, label)
+            tensor = self._new(Memory("None" if value is None else f"constant{len(self.constants)}", desc))
+            self.constants[tensor.id] = value
+            self._captured[id(value)] = value, tensor
+        return self._captured[id(value)][1]
+
+    def _input(self, value: Any, role: TensorRole, label: str) -> TracedTensor:
+        if value is None and not role.optional:
+            raise shape_error(f"{label} is None, but it is not optional")
+        tensor = self._tensor(value, role, label)
+        memory = self.memories[tensor.id]
+        if role.on_host and (memory.producer is not None or any(use.written for use in memory.uses)):
+            raise graph_error(
+                f"{label} is read on the host before any node runs, so it cannot be {tensor}, which a node writes; "
+                "make it an input of the graph"
+            )
+        memory.uses.append(role)
+        return tensor
+
+    def _overwritten(self, target: Any, role: TensorRole, label: str) -> TracedTensor:
+        tensor = self._tensor(target, role, label)
+        if tensor.views:
+            raise graph_error(f"{label} would be the view {tensor}, but a node's output is a whole tensor")
+        self.memories[tensor.id].uses.append(role._replace(written=True, optional=False, in_place_of=None))
+        return tensor
+
+    def _has_effects(self) -> bool:
+        writes = any(use.written for memory in self.memories if memory.producer is None for use in memory.uses)
+        return writes or any(not node.outputs for node in self.nodes)
+
+
+@contextmanager
+def on_stream(stream_id: int) -> Iterator[None]:
+    """Inside a graph's function, put the nodes of a ``with`` block on another stream.
+
+    The graph gets the events that order its streams, and ends on the stream on which it began.
+    """
+    tracer = core.swap_tracer(None)
+    core.swap_tracer(tracer)
+    if tracer is None:
+        raise graph_error("on_stream: works only inside a function that @atb_py.graph traces")
+    if not isinstance(stream_id, int) or not 0 <= stream_id < MAX_STREAMS:
+        raise graph_error(f"{tracer.name}: the stream id is {stream_id!r}; use 0 to {MAX_STREAMS - 1}")
+    outer, tracer.stream_id = tracer.stream_id, stream_id
+    try:
+        yield
+    finally:
+        tracer.stream_id = outer

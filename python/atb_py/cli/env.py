@@ -1,0 +1,14 @@
+"""Print shell code that points C++ builds at the package's SDK: eval "$(atb-py env)"."""
+
+import argparse
+import shlex
+
+import atb_py
+
+
+def run(arguments: argparse.Namespace) -> None:
+    sdk = atb_py.sdk_path()
+    print(f"export ATB_HOME_PATH={shlex.quote(str(sdk))}")
+    print(f"export ASCEND_HOME_PATH={shlex.quote(str(sdk))}")
+    libraries = shlex.quote(f"{sdk / 'lib'}:{sdk / 'lib64'}")
+    print(f'export LD_LIBRARY_PATH={libraries}"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"')

@@ -1,0 +1,216 @@
+#include "python/argument.h"
+
+#include <cstring>
+
+#include <pybind11/numpy.h>
+
+#include "atb/utils.h"
+#include "python/device.h"
+
+namespace atb_py::python {
+namespace {
+
+using NumPy = py::detail::npy_api;
+
+/// Interned once: looking an attribute up by a C string costs more than the rest of a small call.
+struct Names {
+    static PyObject *Intern(const char *name) { return PyUnicode_InternFromString(name); }
+
+    PyObject *buffer = Intern("_buffer"), *torch = Intern("torch"), *isCpu = Intern("is_cpu"),
+             *isContiguous = Intern("is_contiguous"), *isNeg = Intern("is_neg"), *isConj = Intern("is_conj"),
+             *requiresGrad = Intern("requires_grad"), *dtype = Intern("dtype"), *shape = Intern("shape"),
+             *dataPtr = Intern("data_ptr");
+};
+
+const Names &GetNames()
+{
+    static const Names names;
+    return names;
+}
+
+py::object Steal(PyObject *result)
+{
+    if (result == nullptr) {
+        throw py::error_already_set();
+    }
+    return py::reinterpret_steal<py::object>(result);
+}
+
+py::object Attribute(py::handle object, PyObject *name) { return Steal(PyObject_GetAttr(object.ptr(), name)); }
+py::object Method(py::handle object, PyObject *name) { return Steal(PyObject_CallMethodNoArgs(object.ptr(), name)); }
+bool IsTrue(const py::object &value) { return value.ptr() == Py_True; }
+
+aclDataType DtypeCode(py::handle dtype)
+{
+    return static_cast<aclDataType>(
+        PyLong_AsLong(Steal(PyObject_GetItem(GetHooks().dtypeCodes.ptr(), dtype.ptr())).ptr()));
+}
+
+/// Null until the program has imported torch.
+PyTypeObject *TorchTensorType()
+{
+    static PyTypeObject *type = nullptr;
+    if (type == nullptr) {
+        if (PyObject *torch = PyDict_GetItem(PyImport_GetModuleDict(), GetNames().torch)) {
+            py::object found = py::getattr(torch, "Tensor", py::none());
+            type = PyType_Check(found.ptr()) ? reinterpret_cast<PyTypeObject *>(found.release().ptr()) : nullptr;
+        }
+    }
+    return type;
+}
+
+template <class Extent> void SetHostArray(Argument &argument, const Extent *extents, size_t rank, void *data)
+{
+    argument.desc.format = ACL_FORMAT_ND;
+    argument.desc.shape.dimNum = rank;
+    argument.size = aclDataTypeSize(argument.desc.dtype);
+    for (size_t i = 0; i < rank; ++i) {
+        argument.desc.shape.dims[i] = extents[i];
+        argument.size *= static_cast<uint64_t>(extents[i]);
+    }
+    argument.data = argument.size == 0 ? nullptr : data;
+}
+
+bool ViewNumPy(py::handle object, Argument &argument)
+{
+    const auto *array = py::detail::array_proxy(object.ptr());
+    const int needed = NumPy::NPY_ARRAY_C_CONTIGUOUS_ | NumPy::NPY_ARRAY_ALIGNED_ |
+                       (argument.written ? NumPy::NPY_ARRAY_WRITEABLE_ : 0);
+    const auto rank = static_cast<size_t>(array->nd);
+    argument.desc.dtype = DtypeCode(array->descr);
+    if ((array->flags & needed) != needed || rank == 0 || rank > atb::MAX_DIM ||
+        argument.desc.dtype == ACL_DT_UNDEFINED) {
+        return false;
+    }
+    SetHostArray(argument, array->dimensions, rank, array->data);
+    return true;
+}
+
+void *TorchData(py::handle tensor) { return PyLong_AsVoidPtr(Method(tensor, GetNames().dataPtr).ptr()); }
+
+bool ViewTorch(py::handle tensor, Argument &argument)
+try {
+    const Names &names = GetNames();
+    const aclDataType dtype = argument.desc.dtype = DtypeCode(Attribute(tensor, names.dtype));
+    const bool isComplex = dtype == ACL_COMPLEX64 || dtype == ACL_COMPLEX128;
+    if (dtype == ACL_DT_UNDEFINED || !IsTrue(Attribute(tensor, names.isCpu)) ||
+        !IsTrue(Method(tensor, names.isContiguous)) || IsTrue(Method(tensor, names.isNeg)) ||
+        (isComplex && IsTrue(Method(tensor, names.isConj))) ||
+        (argument.written && IsTrue(Attribute(tensor, names.requiresGrad)))) {
+        return false;
+    }
+    const py::tuple shape = Attribute(tensor, names.shape);
+    if (shape.empty() || shape.size() > atb::MAX_DIM) {
+        return false;
+    }
+    int64_t extents[atb::MAX_DIM];
+    for (size_t i = 0; i < shape.size(); ++i) {
+        extents[i] = py::handle(PyTuple_GET_ITEM(shape.ptr(), i)).cast<int64_t>();
+    }
+    SetHostArray(argument, extents, shape.size(), TorchData(tensor));
+    return (argument.data != nullptr || argument.size == 0) &&
+           reinterpret_cast<uintptr_t>(argument.data) % aclDataTypeSize(dtype) == 0;
+} catch (const py::error_already_set &error) {
+    if (!error.matches(PyExc_RuntimeError)) { // That is how a sparse or nested tensor answers.
+        throw;
+    }
+    return false;
+}
+
+void ViewBuffer(const Buffer &buffer, Argument &argument)
+{
+    argument.desc = buffer.desc;
+    argument.data = buffer.data;
+    argument.size = buffer.size;
+    argument.device = buffer.device;
+}
+
+} // namespace
+
+ArrayKind KindOf(py::handle object)
+{
+    if (NumPy::get().PyArray_Check_(object.ptr())) {
+        return ArrayKind::NUMPY;
+    }
+    if (PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject *>(GetHooks().tensorType.ptr()))) {
+        return ArrayKind::TENSOR;
+    }
+    if (object.is_none()) {
+        return ArrayKind::NONE;
+    }
+    PyTypeObject *torchType = TorchTensorType();
+    return torchType != nullptr && PyObject_TypeCheck(object.ptr(), torchType) ? ArrayKind::TORCH : ArrayKind::OTHER;
+}
+
+bool TryView(py::handle object, ArrayKind kind, Argument &argument)
+{
+    switch (kind) {
+    case ArrayKind::NUMPY:
+        return ViewNumPy(object, argument);
+    case ArrayKind::TORCH:
+        return ViewTorch(object, argument);
+    case ArrayKind::TENSOR:
+        ViewBuffer(Attribute(object, GetNames().buffer).cast<const Buffer &>(), argument);
+        return true;
+    default:
+        return false;
+    }
+}
+
+void AllocateArray(const atb::TensorDesc &desc, Argument &argument)
+{
+    static_assert(sizeof(Py_intptr_t) == sizeof(int64_t));
+    py::object dtype = Steal(PyObject_GetItem(GetHooks().numpyDtypes.ptr(), py::int_(int{desc.dtype}).ptr()));
+    const NumPy &numpy = NumPy::get();
+    PyObject *array = numpy.PyArray_NewFromDescr_(
+        numpy.PyArray_Type_, dtype.release().ptr(), static_cast<int>(desc.shape.dimNum),
+        reinterpret_cast<const Py_intptr_t *>(desc.shape.dims), nullptr, nullptr, 0, nullptr);
+    if (array == nullptr) {
+        PyErr_Clear();
+        Fail(atb::ERROR_OUT_OF_HOST_MEMORY, "no memory for a result of shape " + Describe(desc.shape));
+    }
+    argument.given = Steal(array);
+    argument.kind = ArrayKind::NUMPY;
+    argument.desc.dtype = desc.dtype;
+    SetHostArray(argument, desc.shape.dims, desc.shape.dimNum, py::detail::array_proxy(array)->data);
+}
+
+void AllocateTensor(const atb::TensorDesc &desc, Argument &argument)
+{
+    auto buffer = std::make_unique<Buffer>(desc);
+    ViewBuffer(*buffer, argument);
+    argument.given = GetHooks().wrapBuffer(std::move(buffer));
+    argument.kind = ArrayKind::TENSOR;
+}
+
+bool AllocateTorch(const atb::TensorDesc &desc, const Argument &like, Argument &argument)
+{
+    argument.given = GetHooks().allocate(like.given, FromDims(desc.shape), int{desc.dtype});
+    argument.kind = ArrayKind::TORCH;
+    if (like.device >= 0) {
+        return false;
+    }
+    argument.desc.dtype = desc.dtype;
+    SetHostArray(argument, desc.shape.dims, desc.shape.dimNum, TorchData(argument.given));
+    return true;
+}
+
+bool RelabelDlpack(py::handle capsule, uint8_t oldCode, uint8_t newCode)
+{
+    // From DLPack's ABI: a DLTensor's dtype, {code, bits, lanes}, is at byte 20, and a versioned header takes 32 bytes.
+    constexpr size_t DTYPE_OFFSET = 20, VERSIONED_HEADER = 32;
+    const bool versioned = PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0;
+    auto *bytes =
+        static_cast<uint8_t *>(PyCapsule_GetPointer(capsule.ptr(), versioned ? "dltensor_versioned" : "dltensor"));
+    if (bytes == nullptr) {
+        throw py::error_already_set();
+    }
+    uint8_t *dtype = bytes + (versioned ? VERSIONED_HEADER : 0) + DTYPE_OFFSET;
+    if (dtype[0] != oldCode || dtype[1] != 16) {
+        return false;
+    }
+    dtype[0] = newCode;
+    return true;
+}
+
+} // namespace atb_py::python

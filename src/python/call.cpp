@@ -1,0 +1,363 @@
+#include "python/call.h"
+
+#include <algorithm>
+
+#include "atb/utils.h"
+
+namespace atb_py::python {
+namespace {
+
+bool SameMemory(const Argument &left, const Argument &right)
+{
+    return left.data == right.data && left.size == right.size;
+}
+
+bool Overlap(const Argument &left, const Argument &right)
+{
+    const auto first = reinterpret_cast<uintptr_t>(left.data), second = reinterpret_cast<uintptr_t>(right.data);
+    return first != 0 && second != 0 && first < second + right.size && second < first + left.size;
+}
+
+bool IsEmpty(const atb::TensorDesc &desc)
+{
+    const int64_t *end = desc.shape.dims + desc.shape.dimNum;
+    return desc.shape.dimNum == 0 || std::find(desc.shape.dims, end, 0) != end;
+}
+
+bool IsSequence(py::handle object) { return PyTuple_Check(object.ptr()) || PyList_Check(object.ptr()); }
+
+} // namespace
+
+Call::Call(const Program &program, int device, bool queued)
+    : program_(program), device_(device), queued_(queued), inputCount_(program.inputs.size()),
+      tensorCount_(inputCount_ + program.outputs.size()), arguments_(tensorCount_)
+{
+}
+
+const Role &Call::RoleAt(size_t index) const
+{
+    if (index < tensorCount_) {
+        return index < inputCount_ ? program_.inputs[index] : program_.outputs[index - inputCount_];
+    }
+    size_t list = 0;
+    while (index - arguments_[list].firstItem >= arguments_[list].itemCount) {
+        ++list;
+    }
+    return program_.inputs[list];
+}
+
+std::string Call::Label(size_t index) const
+{
+    const bool isOutput = index >= inputCount_ && index < tensorCount_;
+    return (isOutput ? "output " : index < inputCount_ ? "input " : "an item of input ") + RoleAt(index).name;
+}
+
+void Call::Bind(size_t index, py::handle object, bool written)
+{
+    const Role &role = RoleAt(index);
+    Argument &argument = arguments_[index];
+    argument.given = py::reinterpret_borrow<py::object>(object);
+    argument.kind = KindOf(object);
+    argument.written = written;
+    if (argument.kind == ArrayKind::NONE && role.optional) {
+        return;
+    }
+    const bool onHost = role.onHost && index < inputCount_;
+    if ((onHost && role.asList) || !TryView(object, argument.kind, argument) ||
+        (onHost && argument.device >= 0 && !BorrowsHostMemory())) {
+        Adapt(index);
+    }
+    if (const int device = arguments_[index].device; device >= 0 && device != device_) {
+        Fail(atb::ERROR_INVALID_TENSOR_ADDR, program_.name + ": " + Label(index) + " is on device " +
+                                                 std::to_string(device) + ", but the operation runs on device " +
+                                                 std::to_string(device_) + "; see atb_py.set_device");
+    }
+}
+
+void Call::Adapt(size_t index)
+{
+    Argument &argument = arguments_[index];
+    // One array in two places gets one copy, so that an in-place call stays in place.
+    py::object earlierCopy = py::none();
+    for (size_t i = 0; i < index; ++i) {
+        if (arguments_[i].isCopy && arguments_[i].given.is(argument.given)) {
+            earlierCopy = arguments_[i].holder;
+        }
+    }
+    const py::tuple adapted = GetHooks().adapt(argument.given, program_.name + ": " + Label(index),
+                                               RoleAt(index).object, index >= tensorCount_, argument.written, queued_);
+    argument.isCopy = adapted[1].cast<bool>();
+    argument.holder = argument.isCopy && !earlierCopy.is_none() ? earlierCopy : py::object(adapted[0]);
+    argument.device = -1;
+    if (PyList_Check(argument.holder.ptr())) {
+        return BindList(index, py::list(argument.holder));
+    }
+    if (!TryView(argument.holder, KindOf(argument.holder), argument)) {
+        Fail(atb::ERROR_INVALID_TENSOR_ADDR, program_.name + ": " + Label(index) + " has no memory that can be read");
+    }
+    if (!adapted[2].is_none()) {
+        argument.desc.shape = ToDims(adapted[2]);
+    }
+}
+
+void Call::BindList(size_t index, const py::list &items)
+{
+    const size_t first = arguments_.size();
+    arguments_[index].firstItem = first;
+    arguments_[index].itemCount = items.size();
+    arguments_.resize(first + items.size());
+    atb::TensorDesc desc{};
+    for (size_t i = 0; i < items.size(); ++i) {
+        Bind(first + i, items[i], arguments_[index].written);
+        const atb::TensorDesc &item = arguments_[first + i].desc;
+        if (i == 0) {
+            desc = item;
+        }
+        if (item.dtype != desc.dtype || item.shape.dimNum != desc.shape.dimNum || item.shape.dimNum == atb::MAX_DIM) {
+            Fail(atb::ERROR_INVALID_TENSOR_DIM,
+                 program_.name + ": the items of " + Label(index) + " must have one dtype and one rank, of at most 7");
+        }
+        for (size_t axis = 0; axis < item.shape.dimNum; ++axis) {
+            desc.shape.dims[axis] = std::max(desc.shape.dims[axis], item.shape.dims[axis]);
+        }
+    }
+    std::copy_backward(desc.shape.dims, desc.shape.dims + desc.shape.dimNum, desc.shape.dims + desc.shape.dimNum + 1);
+    desc.shape.dims[0] = static_cast<int64_t>(items.size());
+    ++desc.shape.dimNum;
+    arguments_[index].desc = desc;
+    arguments_[index].data = nullptr;
+    arguments_[index].size = atb::Utils::GetTensorSize(desc);
+}
+
+void Call::BindInputs(py::handle tuple)
+{
+    const auto given = static_cast<size_t>(PyTuple_GET_SIZE(tuple.ptr()));
+    program_.CheckInputCount(given);
+    for (size_t i = 0; i < inputCount_; ++i) {
+        Bind(i, i < given ? PyTuple_GET_ITEM(tuple.ptr(), i) : PyTuple_GET_ITEM(program_.constants.ptr(), i - given),
+             program_.inputs[i].written);
+    }
+}
+
+void Call::GetInputDescs(atb::SVector<atb::TensorDesc> &descs) const
+{
+    for (size_t i = 0; i < inputCount_; ++i) {
+        descs.push_back(arguments_[i].desc);
+    }
+}
+
+void Call::BindOutputs(py::handle out, const atb::SVector<atb::TensorDesc> *descs)
+{
+    const bool isSequence = IsSequence(out);
+    if (!out.is_none()) {
+        program_.CheckOutputCount(isSequence ? py::len(out) : 1);
+    }
+    for (size_t i = 0; i < program_.outputs.size(); ++i) {
+        const size_t index = inputCount_ + i;
+        const py::object object = isSequence ? py::object(out[py::int_(i)]) : py::reinterpret_borrow<py::object>(out);
+        const int source = program_.outputs[i].inPlaceOf;
+        const atb::TensorDesc *desc = descs != nullptr ? &(*descs)[i] : nullptr;
+        if (source >= 0 && (object.is_none() || object.is(arguments_[source].given))) {
+            BindInPlace(index, static_cast<size_t>(source), desc);
+        } else if (object.is_none() && desc != nullptr) {
+            Allocate(index, *desc);
+        } else {
+            Bind(index, object, true);
+        }
+    }
+}
+
+void Call::BindInPlace(size_t index, size_t input, const atb::TensorDesc *desc)
+{
+    if (!arguments_[input].written) {
+        const py::object object = std::exchange(arguments_[input], {}).given;
+        Bind(input, object, true);
+    }
+    Argument &output = arguments_[index] = arguments_[input];
+    if (desc != nullptr && atb::Utils::GetTensorSize(*desc) == output.size) {
+        output.desc = *desc;
+    }
+}
+
+/// The input whose kind the results take: the first that is an array.
+const Argument *Call::Model() const
+{
+    for (size_t i = 0; i < inputCount_ - program_.constants.size(); ++i) {
+        const Argument &input = arguments_[i];
+        if (input.itemCount > 0) {
+            return &arguments_[input.firstItem];
+        }
+        if (input.kind != ArrayKind::NONE && !IsSequence(input.given)) {
+            return &input;
+        }
+    }
+    return nullptr;
+}
+
+void Call::Allocate(size_t index, const atb::TensorDesc &desc)
+{
+    Argument &output = arguments_[index];
+    const Argument *model = Model();
+    const ArrayKind kind = model != nullptr ? model->kind : ArrayKind::NUMPY;
+    if (IsEmpty(desc)) {
+        output.given = py::none();
+        return;
+    }
+    if (kind == ArrayKind::TENSOR || desc.format != ACL_FORMAT_ND) {
+        AllocateTensor(desc, output);
+    } else if (kind != ArrayKind::TORCH) {
+        AllocateArray(desc, output);
+    } else if (!AllocateTorch(desc, *model, output)) {
+        Bind(index, py::object(output.given), true);
+    }
+    output.written = output.isNew = true;
+}
+
+/// Gives an array in host memory a twin on the device.
+void Call::Stage(size_t index)
+{
+    Argument &argument = arguments_[index];
+    bool isDownloaded = false;
+    for (size_t i = 0; i < index; ++i) {
+        const Argument &other = arguments_[i];
+        if (other.device >= 0 || other.deviceData == nullptr || !Overlap(argument, other)) {
+            continue;
+        }
+        if (SameMemory(argument, other)) {
+            argument.deviceData = other.deviceData;
+            isDownloaded |= other.written;
+        } else if (argument.written || other.written) {
+            // The twins would hide it from ATB, which refuses this where it sees the arrays themselves.
+            Fail(atb::ERROR_INVALID_TENSOR_ADDR, program_.name + ": " + Label(index) + " overlaps " + Label(i) +
+                                                     " in part; use the very same memory or separate memory");
+        }
+    }
+    if (argument.deviceData == nullptr) {
+        argument.deviceData = staging_.emplace_back(AllocateOnDevice(argument.size)).get();
+        if (!argument.isNew) {
+            uploads_.push_back({argument.deviceData, argument.data, argument.size, ACL_MEMCPY_HOST_TO_DEVICE});
+        }
+    }
+    if (argument.written && !isDownloaded) {
+        downloads_.push_back({argument.data, argument.deviceData, argument.size, ACL_MEMCPY_DEVICE_TO_HOST});
+    }
+}
+
+/// A graph's node may still read an input after another has written the output that shares its memory.
+void Call::DetourAliasedOutputs()
+{
+    for (size_t index = inputCount_; index < tensorCount_; ++index) {
+        Argument &output = arguments_[index];
+        const int source = RoleAt(index).inPlaceOf;
+        const auto aliases = [&](const Argument &input) { return SameMemory(input, output); };
+        if (output.isNew || output.data == nullptr || (source >= 0 && aliases(arguments_[source])) ||
+            std::none_of(arguments_.data(), arguments_.data() + inputCount_, aliases)) {
+            continue;
+        }
+        for (size_t other = inputCount_; other < tensorCount_; ++other) {
+            if (other != index && aliases(arguments_[other])) {
+                Fail(atb::ERROR_INVALID_TENSOR_ADDR, program_.name + ": " + Label(index) + " overlaps " + Label(other) +
+                                                         "; give each output its own memory");
+            }
+        }
+        void *detour = staging_.emplace_back(AllocateOnDevice(output.size)).get();
+        downloads_.insert(downloads_.begin(), {output.deviceData, detour, output.size, ACL_MEMCPY_DEVICE_TO_DEVICE});
+        output.deviceData = detour;
+    }
+}
+
+void Call::Place()
+{
+    const bool borrows = BorrowsHostMemory();
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+        Argument &argument = arguments_[i];
+        if (argument.data == nullptr || (i < inputCount_ && !program_.inputs[i].onDevice)) {
+            continue;
+        }
+        if (borrows || argument.device >= 0) {
+            argument.deviceData = argument.data;
+        } else {
+            Stage(i);
+        }
+    }
+    if (program_.isGraph) {
+        DetourAliasedOutputs();
+    }
+    for (size_t i = 0; i < inputCount_ && arguments_.size() > tensorCount_; ++i) {
+        if (arguments_[i].itemCount > 0) {
+            std::vector<atb::Tensor> &list = lists_.emplace_back();
+            for (size_t k = 0; k < arguments_[i].itemCount; ++k) {
+                const Argument &item = arguments_[arguments_[i].firstItem + k];
+                list.push_back({item.desc, item.deviceData, nullptr, item.size});
+            }
+        }
+    }
+}
+
+void Call::Fill(atb::VariantPack &pack) const
+{
+    pack.inTensors.clear();
+    pack.outTensors.clear();
+    auto list = lists_.begin();
+    for (size_t i = 0; i < tensorCount_; ++i) {
+        const Argument &argument = arguments_[i];
+        void *hostData = nullptr;
+        if (i < inputCount_ && argument.itemCount > 0) {
+            hostData = const_cast<std::vector<atb::Tensor> *>(&*list++);
+        } else if (i < inputCount_ && program_.inputs[i].onHost) {
+            hostData = argument.data;
+        }
+        (i < inputCount_ ? pack.inTensors : pack.outTensors)
+            .push_back({argument.desc, argument.deviceData, hostData, argument.size});
+    }
+}
+
+void Call::Queue(const std::vector<Transfer> &transfers, aclrtStream stream)
+{
+    for (const Transfer &transfer : transfers) {
+        CheckAcl(
+            aclrtMemcpyAsync(transfer.target, transfer.size, transfer.source, transfer.size, transfer.kind, stream),
+            "queue the copy of an array");
+    }
+}
+
+void Call::WriteBack() const
+{
+    for (const Argument &argument : arguments_) {
+        if (argument.written && !argument.isNew && argument.itemCount == 0 &&
+            (argument.isCopy || argument.kind == ArrayKind::TORCH)) {
+            GetHooks().writeBack(argument.given, argument.isCopy ? argument.holder : py::none());
+        }
+    }
+}
+
+py::object Call::Results() const
+{
+    const auto result = [&](size_t i) {
+        const Argument &output = arguments_[inputCount_ + i];
+        const Argument *model = output.isNew && output.kind == ArrayKind::NUMPY ? Model() : nullptr;
+        return model != nullptr && model->kind == ArrayKind::OTHER
+                   ? GetHooks().convertResult(model->given, output.given)
+                   : output.given;
+    };
+    const size_t count = program_.outputs.size();
+    if (count <= 1) {
+        return count == 0 ? py::none() : result(0);
+    }
+    py::tuple results(count);
+    for (size_t i = 0; i < count; ++i) {
+        results[i] = result(i);
+    }
+    return std::move(results);
+}
+
+uint64_t Call::TotalBytes() const
+{
+    uint64_t total = 0;
+    for (const Argument &argument : arguments_) {
+        total += argument.size;
+    }
+    return total;
+}
+
+} // namespace atb_py::python

@@ -1,0 +1,71 @@
+// One call's tensors: Python's objects, the memory that ATB gets for them, and the copies between the two.
+#pragma once
+
+#include <list>
+
+#include "python/argument.h"
+#include "python/program.h"
+
+namespace atb_py::python {
+
+/// Keeps alive all that the work reads and writes. Only the methods that say so may run without the GIL.
+class Call {
+public:
+    /// A `queued` call returns before its work is done, so it cannot copy an array back.
+    Call(const Program &program, int device, bool queued);
+
+    void BindInputs(py::handle tuple);
+    void GetInputDescs(atb::SVector<atb::TensorDesc> &descs) const;
+
+    /// Takes the outputs from `out`: None, an array, or a sequence of those. The rest are made to `descs`, if given.
+    void BindOutputs(py::handle out, const atb::SVector<atb::TensorDesc> *descs);
+
+    /// Finds device memory for each tensor.
+    void Place();
+
+    /// These need no GIL.
+    void Fill(atb::VariantPack &pack) const;
+    void QueueUploads(aclrtStream stream) const { Queue(uploads_, stream); }
+    void QueueDownloads(aclrtStream stream) const { Queue(downloads_, stream); }
+
+    /// Brings what was written to the caller's arrays, and tells torch of it.
+    void WriteBack() const;
+
+    /// None, one output or a tuple.
+    py::object Results() const;
+
+    uint64_t TotalBytes() const;
+
+private:
+    struct Transfer {
+        void *target;
+        const void *source;
+        uint64_t size;
+        aclrtMemcpyKind kind;
+    };
+
+    static void Queue(const std::vector<Transfer> &transfers, aclrtStream stream);
+
+    const Role &RoleAt(size_t index) const;
+    std::string Label(size_t index) const;
+    void Bind(size_t index, py::handle object, bool written);
+    void Adapt(size_t index);
+    void BindList(size_t index, const py::list &items);
+    void BindInPlace(size_t index, size_t input, const atb::TensorDesc *desc);
+    void Allocate(size_t index, const atb::TensorDesc &desc);
+    const Argument *Model() const;
+    void Stage(size_t index);
+    void DetourAliasedOutputs();
+
+    const Program &program_;
+    int device_;
+    bool queued_;
+    size_t inputCount_;
+    size_t tensorCount_;
+    std::vector<Argument> arguments_; ///< Inputs, outputs, then the items of lists.
+    std::list<std::vector<atb::Tensor>> lists_;
+    std::vector<Handle> staging_;
+    std::vector<Transfer> uploads_, downloads_;
+};
+
+} // namespace atb_py::python

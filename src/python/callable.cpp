@@ -1,0 +1,215 @@
+// op(x, y): the base class of Operation, whose call slot goes straight to the work.
+#include <optional>
+
+#include "atb_py/ext.h"
+#include "python/call.h"
+#include "python/run.h"
+
+namespace atb_py::python {
+namespace {
+
+/// A larger workspace is freed after its call.
+constexpr uint64_t MAX_KEPT_WORKSPACE = uint64_t{256} << 20;
+
+/// What one waiting call needs to itself. There are as many as there have been calls at once.
+struct Lane {
+    void NeedStreams(size_t count)
+    {
+        if (streams.size() >= count) {
+            return;
+        }
+        std::vector<aclrtStream> handles;
+        for (size_t i = 0; i < count; ++i) {
+            handles.push_back(i < streams.size() ? streams[i].get() : streams.emplace_back(CreateStream()).get());
+        }
+        Check(context->SetExecuteStreams(handles));
+    }
+
+    uint8_t *Workspace(uint64_t size)
+    {
+        if (size > workspaceSize) {
+            FreeWorkspace();
+            // With room to spare, or a sequence that grows would allocate at every step.
+            const uint64_t rounded = std::max(size, std::min(size + size / 4, MAX_KEPT_WORKSPACE));
+            workspace = AllocateOnDevice(rounded);
+            workspaceSize = rounded;
+        }
+        return static_cast<uint8_t *>(workspace.get());
+    }
+
+    void FreeWorkspace()
+    {
+        workspace.reset();
+        workspaceSize = 0;
+    }
+
+    int device = CurrentDevice();
+    std::vector<Handle> streams;
+    std::shared_ptr<atb::Context> context = CreateContext();
+    Handle workspace{nullptr, aclrtFree};
+    uint64_t workspaceSize = 0;
+};
+
+/// Takes a lane for a scope. The GIL guards the idle ones, which live as long as the process.
+class LaneLease {
+public:
+    explicit LaneLease(int device)
+    {
+        std::vector<Lane *> &idle = Idle();
+        for (size_t i = idle.size(); i-- > 0;) {
+            if (idle[i]->device == device) {
+                lane = idle[i];
+                idle.erase(idle.begin() + static_cast<ptrdiff_t>(i));
+                return;
+            }
+        }
+        lane = new Lane;
+    }
+
+    ~LaneLease()
+    {
+        if (lane != nullptr) {
+            if (lane->workspaceSize > MAX_KEPT_WORKSPACE) {
+                lane->FreeWorkspace();
+            }
+            Idle().push_back(lane);
+        }
+    }
+
+    Lane *lane = nullptr;
+
+private:
+    static std::vector<Lane *> &Idle()
+    {
+        static auto *idle = new std::vector<Lane *>;
+        return *idle;
+    }
+};
+
+void Launch(const Call &call, Instance &instance, Lane &lane)
+{
+    call.Fill(instance.pack);
+    uint64_t size = 0;
+    Check(instance.operation->Setup(instance.pack, size, lane.context.get()));
+    uint8_t *workspace = lane.Workspace(size);
+    call.QueueUploads(lane.streams[0].get());
+    Check(instance.operation->Execute(instance.pack, workspace, size, lane.context.get()));
+    call.QueueDownloads(lane.streams[0].get());
+}
+
+/// Waits for every stream, whatever fails, since the call's memory is about to go. Keeps the first failure.
+void Drain(const Lane &lane, size_t streamCount, std::exception_ptr &failure)
+{
+    for (size_t i = 0; i < streamCount; ++i) {
+        if (const atb::Status status = SynchronizeStream(lane.streams[i].get()); status != atb::NO_ERROR && !failure) {
+            failure = std::make_exception_ptr(Failure(status, GetLastErrorMessage()));
+        }
+    }
+}
+
+py::object RunAndWait(const std::shared_ptr<Program> &program, py::handle inputs, py::handle out)
+{
+    const int device = CurrentDevice();
+    Call call(*program, device, false);
+    call.BindInputs(inputs);
+    Lease lease(*program, device);
+    atb::SVector<atb::TensorDesc> descs;
+    call.GetInputDescs(descs);
+    call.BindOutputs(out, &lease.instance->InferShape(descs));
+    call.Place();
+
+    LaneLease laneLease(device);
+    Lane &lane = *laneLease.lane;
+    lane.NeedStreams(program->streamCount);
+    std::exception_ptr failure;
+    {
+        const WithoutGil released;
+        std::optional<WaitingScope> waiting;
+        if (program->streamCount == 1 && !program->waitsForEvents) {
+            waiting.emplace();
+        }
+        try {
+            Launch(call, *lease.instance, lane);
+        } catch (const std::exception &) {
+            failure = std::current_exception();
+        }
+        if (!program->waitsForEvents) {
+            Drain(lane, program->streamCount, failure);
+        }
+    }
+    if (program->waitsForEvents) {
+        try {
+            WaitInterruptibly(lane.streams[0].get());
+        } catch (const py::error_already_set &) {
+            // The work may still run one day, so all that it uses is left alive.
+            static_cast<void>(new Call(std::move(call)));
+            static_cast<void>(lease.instance.release());
+            laneLease.lane = nullptr;
+            throw;
+        }
+        const WithoutGil released;
+        Drain(lane, program->streamCount, failure);
+    }
+    if (failure) {
+        std::rethrow_exception(failure);
+    }
+    call.WriteBack();
+    return call.Results();
+}
+
+struct Callable {
+    std::shared_ptr<Program> program; ///< Null for a graph that is traced anew for each set of shapes.
+};
+
+/// While a graph's function runs on this thread, calls are handed to this and not run. The caller owns it.
+thread_local PyObject *currentTracer = nullptr;
+
+py::handle OutKeyword(PyObject *keywords)
+{
+    py::handle out = Py_None;
+    PyObject *key = nullptr, *value = nullptr;
+    for (Py_ssize_t position = 0; keywords != nullptr && PyDict_Next(keywords, &position, &key, &value);) {
+        if (PyUnicode_CompareWithASCIIString(key, "out") != 0) {
+            throw py::type_error("an operation takes its inputs by position and only the keyword out, got " +
+                                 std::string(py::repr(key)));
+        }
+        out = value;
+    }
+    return out;
+}
+
+PyObject *CallSlot(PyObject *self, PyObject *inputs, PyObject *keywords)
+{
+    try {
+        const py::handle operation(self), out = OutKeyword(keywords);
+        if (currentTracer != nullptr) {
+            return py::handle(currentTracer).attr("record")(operation, py::handle(inputs), out).release().ptr();
+        }
+        // A copy, in case another thread updates the parameter meanwhile.
+        std::shared_ptr<Program> program = operation.cast<const Callable &>().program;
+        if (program) {
+            return RunAndWait(program, inputs, out).release().ptr();
+        }
+        const py::object fixed = operation.attr("_for_inputs")(py::handle(inputs));
+        return RunAndWait(fixed.cast<const Callable &>().program, inputs, out).release().ptr();
+    } catch (const std::exception &) {
+        SetPythonError();
+        return nullptr;
+    }
+}
+
+} // namespace
+
+void DefineCallable(py::module_ &module)
+{
+    py::class_<Callable>(module, "Callable",
+                         py::custom_type_setup([](PyHeapTypeObject *type) { type->ht_type.tp_call = CallSlot; }))
+        .def(py::init<>())
+        .def_readwrite("_program", &Callable::program);
+    module.def("swap_tracer", [](py::handle tracer) {
+        PyObject *outer = std::exchange(currentTracer, tracer.is_none() ? nullptr : tracer.ptr());
+        return py::reinterpret_borrow<py::object>(outer != nullptr ? outer : Py_None);
+    });
+}
+
+} // namespace atb_py::python

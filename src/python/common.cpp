@@ -1,0 +1,131 @@
+#include "python/common.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <unistd.h>
+
+#include "atb_py/ext.h"
+
+namespace atb_py::python {
+namespace {
+
+thread_local std::exception_ptr exceptionPastAtb;
+
+} // namespace
+
+void Fail(atb::Status status, const std::string &message) { throw Failure(status, message); }
+
+void Check(atb::Status status)
+{
+    if (status == atb::NO_ERROR) {
+        return;
+    }
+    if (exceptionPastAtb) {
+        std::rethrow_exception(std::exchange(exceptionPastAtb, nullptr));
+    }
+    Fail(status, GetLastErrorMessage());
+}
+
+void CheckAcl(aclError code, const char *action, atb::Status status)
+{
+    if (code != ACL_SUCCESS) {
+        const char *reason = aclGetRecentErrMsg();
+        Fail(status, std::string("could not ") + action + ": " +
+                         (reason != nullptr && *reason != '\0' ? reason : "ACL error " + std::to_string(code)));
+    }
+}
+
+void RethrowPastAtb()
+{
+    exceptionPastAtb = std::current_exception();
+    throw;
+}
+
+void SetPythonError()
+{
+    try {
+        try {
+            throw;
+        } catch (const Failure &failure) {
+            // A message may quote bytes of the caller's that are not UTF-8.
+            const py::object error = GetHooks().makeError(failure.status, py::bytes(failure.what()));
+            PyErr_SetObject(reinterpret_cast<PyObject *>(Py_TYPE(error.ptr())), error.ptr());
+        }
+    } catch (py::error_already_set &error) {
+        error.restore();
+    } catch (const py::builtin_exception &error) {
+        error.set_error();
+    } catch (const std::bad_alloc &) {
+        PyErr_NoMemory();
+    } catch (const std::exception &error) {
+        PyErr_SetString(PyExc_RuntimeError, error.what());
+    }
+}
+
+WithoutGil::~WithoutGil()
+{
+    try {
+        PyEval_RestoreThread(state_);
+    } catch (...) { // pthread_exit's unwinding, which would abort the process on leaving a destructor.
+        for (;;) {
+            pause();
+        }
+    }
+}
+
+Hooks &GetHooks()
+{
+    static auto *hooks = new Hooks; // Must outlive the interpreter.
+    return *hooks;
+}
+
+atb::Dims ToDims(py::handle shape)
+{
+    atb::Dims dims{};
+    for (const py::handle extent : shape) {
+        if (dims.dimNum == atb::MAX_DIM) {
+            Fail(atb::ERROR_INVALID_TENSOR_DIM,
+                 "the shape " + std::string(py::str(shape)) + " has too many dimensions; ATB takes 1 to 8");
+        }
+        dims.dims[dims.dimNum++] = extent.cast<int64_t>();
+    }
+    return dims;
+}
+
+py::tuple FromDims(const atb::Dims &dims)
+{
+    py::tuple shape(dims.dimNum);
+    for (size_t i = 0; i < dims.dimNum; ++i) {
+        shape[i] = dims.dims[i];
+    }
+    return shape;
+}
+
+atb::TensorDesc ToDesc(py::handle triple)
+{
+    const auto parts = triple.cast<py::tuple>();
+    return {static_cast<aclDataType>(parts[1].cast<int>()), static_cast<aclFormat>(parts[2].cast<int>()),
+            ToDims(parts[0])};
+}
+
+py::tuple FromDesc(const atb::TensorDesc &desc)
+{
+    return py::make_tuple(FromDims(desc.shape), static_cast<int>(desc.dtype), static_cast<int>(desc.format));
+}
+
+std::string Describe(const atb::Dims &dims)
+{
+    std::string text;
+    for (size_t i = 0; i < dims.dimNum; ++i) {
+        text += (i == 0 ? "" : ", ") + std::to_string(dims.dims[i]);
+    }
+    return "[" + text + "]";
+}
+
+bool SameDims(const atb::Dims &left, const atb::Dims &right)
+{
+    return left.dimNum == right.dimNum && std::equal(left.dims, left.dims + left.dimNum, right.dims);
+}
+
+} // namespace atb_py::python

@@ -1,0 +1,249 @@
+#include "python/device.h"
+
+#include <chrono>
+#include <optional>
+#include <thread>
+
+#include <pybind11/numpy.h>
+
+#include "atb/utils.h"
+#include "atb_py/ext.h"
+
+namespace atb_py::python {
+namespace {
+
+template <class Query> void PollUntil(const Query &isDone)
+{
+    using namespace std::chrono;
+    const auto start = steady_clock::now();
+    while (!isDone()) {
+        {
+            const WithoutGil released;
+            std::this_thread::sleep_for(std::min<nanoseconds>((steady_clock::now() - start) / 32, milliseconds(10)));
+        }
+        if (PyErr_CheckSignals() != 0) {
+            throw py::error_already_set();
+        }
+    }
+}
+
+/// Freeing memory and destroying a stream may wait for queued work, and that work for another Python thread.
+template <aclError (*Release)(void *)> aclError ReleaseWithoutGil(void *handle)
+{
+    std::optional<WithoutGil> released;
+    if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) {
+        released.emplace();
+    }
+    return Release(handle);
+}
+
+struct StreamHandle {
+    Handle handle = CreateStream();
+};
+
+struct EventHandle {
+    Handle handle;
+
+    bool IsDone() const
+    {
+        aclrtEventRecordedStatus status{};
+        CheckAcl(aclrtQueryEventStatus(handle.get(), &status), "query an event");
+        return status == ACL_EVENT_RECORDED_STATUS_COMPLETE;
+    }
+
+    /// A fault in the work before the event is left for the stream to report.
+    void Synchronize() const
+    {
+        constexpr int32_t MILLISECONDS = 50;
+        PollUntil([this] {
+            const WithoutGil released;
+            return aclrtSynchronizeEventWithTimeout(handle.get(), MILLISECONDS) != ACL_ERROR_RT_EVENT_SYNC_TIMEOUT;
+        });
+    }
+};
+
+uintptr_t AddressOf(const Handle &handle) { return reinterpret_cast<uintptr_t>(handle.get()); }
+
+/// The caller has checked that the array is contiguous and of the buffer's size.
+void CopyArray(const Buffer &buffer, const py::array &array, bool toDevice)
+{
+    void *host = py::detail::array_proxy(array.ptr())->data;
+    const auto size = static_cast<uint64_t>(array.nbytes());
+    CurrentDevice();
+    const WithoutGil released;
+    CheckAcl(toDevice ? aclrtMemcpy(buffer.data, buffer.size, host, size, ACL_MEMCPY_HOST_TO_DEVICE)
+                      : aclrtMemcpy(host, size, buffer.data, buffer.size, ACL_MEMCPY_DEVICE_TO_HOST),
+             "copy a tensor");
+}
+
+void DefineBuffer(py::module_ &module)
+{
+    py::class_<Buffer>(module, "Buffer")
+        .def(py::init([](py::handle desc) { return new Buffer(ToDesc(desc)); }))
+        .def(py::init([](py::handle desc, uintptr_t address, int device, py::object owner) {
+            return new Buffer(ToDesc(desc), address, device, std::move(owner));
+        }))
+        .def("describe",
+             [](const Buffer &buffer) {
+                 return py::make_tuple(FromDesc(buffer.desc), reinterpret_cast<uintptr_t>(buffer.data), buffer.size,
+                                       buffer.device);
+             })
+        .def_readonly("owner", &Buffer::owner)
+        .def("copy_array", CopyArray)
+        .def("copy_buffer",
+             [](const Buffer &buffer, const Buffer &source) {
+                 CurrentDevice();
+                 const WithoutGil released;
+                 CheckAcl(aclrtMemcpy(buffer.data, buffer.size, source.data, source.size, ACL_MEMCPY_DEVICE_TO_DEVICE),
+                          "copy a tensor");
+             })
+        .def("zero", [](const Buffer &buffer) {
+            CurrentDevice();
+            const WithoutGil released;
+            CheckAcl(aclrtMemset(buffer.data, buffer.size, 0, buffer.size), "clear a tensor");
+        });
+}
+
+void DefineStreams(py::module_ &module)
+{
+    py::class_<StreamHandle>(module, "Stream")
+        .def(py::init<>())
+        .def("address", [](const StreamHandle &stream) { return AddressOf(stream.handle); })
+        .def("synchronize", [](const StreamHandle &stream, bool interruptible) {
+            if (interruptible) {
+                WaitInterruptibly(stream.handle.get());
+            }
+            const WithoutGil released;
+            Check(SynchronizeStream(stream.handle.get()));
+        });
+
+    py::class_<EventHandle>(module, "Event")
+        .def(py::init([](bool orders) { return new EventHandle{CreateEvent(orders)}; }))
+        .def("address", [](const EventHandle &event) { return AddressOf(event.handle); })
+        .def("is_done", &EventHandle::IsDone)
+        .def("synchronize", &EventHandle::Synchronize)
+        .def("record",
+             [](const EventHandle &event, const StreamHandle &stream) {
+                 CheckAcl(aclrtRecordEvent(event.handle.get(), stream.handle.get()), "record an event");
+             })
+        .def("hold_back",
+             [](const EventHandle &event, const StreamHandle &stream) {
+                 CheckAcl(aclrtStreamWaitEvent(stream.handle.get(), event.handle.get()), "wait for an event");
+             })
+        .def("reset",
+             [](const EventHandle &event, const StreamHandle &stream) {
+                 CheckAcl(aclrtResetEvent(event.handle.get(), stream.handle.get()), "reset an event");
+             })
+        .def("elapsed_ms", [](const EventHandle &start, const EventHandle &end) {
+            float milliseconds = 0;
+            CheckAcl(aclrtEventElapsedTime(&milliseconds, start.handle.get(), end.handle.get()), "time two events");
+            return milliseconds;
+        });
+
+    py::class_<atb::Context, std::shared_ptr<atb::Context>>(module, "Context")
+        .def(py::init(&CreateContext))
+        .def("set_streams",
+             [](atb::Context &context, const py::list &addresses) {
+                 std::vector<aclrtStream> streams;
+                 for (const py::handle address : addresses) {
+                     streams.push_back(reinterpret_cast<aclrtStream>(address.cast<uintptr_t>()));
+                 }
+                 Check(context.SetExecuteStreams(streams));
+             })
+        .def("set_launch_mode",
+             [](atb::Context &context, int mode) { Check(context.SetLaunchMode(static_cast<atb::LaunchMode>(mode))); });
+}
+
+} // namespace
+
+int CurrentDevice()
+{
+    int32_t device = 0;
+    if (aclrtGetDevice(&device) != ACL_SUCCESS) {
+        CheckAcl(aclrtSetDevice(0), "select device 0");
+        return 0;
+    }
+    return device;
+}
+
+bool BorrowsHostMemory()
+{
+    static const bool borrows = GetBackendInfo().borrowsHostMemory;
+    return borrows;
+}
+
+Handle AllocateOnDevice(uint64_t size)
+{
+    void *data = nullptr;
+    CheckAcl(aclrtMalloc(&data, size, ACL_MEM_MALLOC_HUGE_FIRST), "allocate device memory",
+             atb::ERROR_OUT_OF_DEVICE_MEMORY);
+    return {data, ReleaseWithoutGil<aclrtFree>};
+}
+
+Handle CreateStream()
+{
+    CurrentDevice();
+    aclrtStream stream = nullptr;
+    CheckAcl(aclrtCreateStream(&stream), "create a stream");
+    return {stream, ReleaseWithoutGil<aclrtDestroyStream>};
+}
+
+Handle CreateEvent(bool orders)
+{
+    CurrentDevice();
+    aclrtEvent event = nullptr;
+    // An event that orders streams may be waited for before it is recorded. The other kind only shows progress.
+    CheckAcl(orders ? aclrtCreateEventWithFlag(&event, ACL_EVENT_SYNC | ACL_EVENT_TIME_LINE)
+                    : aclrtCreateEventExWithFlag(&event, ACL_EVENT_CAPTURE_STREAM_PROGRESS),
+             "create an event");
+    return {event, aclrtDestroyEvent};
+}
+
+std::shared_ptr<atb::Context> CreateContext()
+{
+    CurrentDevice();
+    atb::Context *context = nullptr;
+    Check(atb::CreateContext(&context));
+    return {context, atb::DestroyContext};
+}
+
+void WaitInterruptibly(aclrtStream stream)
+{
+    PollUntil([stream] {
+        aclrtStreamStatus status{};
+        // Synchronising is what reports a failure.
+        return aclrtStreamQuery(stream, &status) != ACL_SUCCESS || status == ACL_STREAM_STATUS_COMPLETE;
+    });
+}
+
+Buffer::Buffer(const atb::TensorDesc &tensorDesc) : Buffer(tensorDesc, 0, CurrentDevice(), {})
+{
+    memory = AllocateOnDevice(size);
+    data = memory.get();
+}
+
+Buffer::Buffer(const atb::TensorDesc &tensorDesc, uintptr_t address, int deviceId, py::object memoryOwner)
+    : desc(tensorDesc), size(atb::Utils::GetTensorSize(tensorDesc)), device(deviceId), owner(std::move(memoryOwner)),
+      data(reinterpret_cast<void *>(address))
+{
+    if (size == 0) {
+        Fail(desc.shape.dimNum == 0 ? atb::ERROR_INVALID_TENSOR_DIM : atb::ERROR_INVALID_TENSOR_SIZE,
+             "Tensor: cannot have shape " + Describe(desc.shape) +
+                 "; it needs 1 to 8 positive extents, a dtype of whole bytes and a size below 2^63");
+    }
+}
+
+void DefineDevice(py::module_ &module)
+{
+    module.def("get_device", CurrentDevice);
+    module.def("set_device", [](int device) { CheckAcl(aclrtSetDevice(device), "select the device"); });
+    module.def("device_count", [] {
+        uint32_t count = 0;
+        CheckAcl(aclrtGetDeviceCount(&count), "count the devices");
+        return count;
+    });
+    DefineBuffer(module);
+    DefineStreams(module);
+}
+
+} // namespace atb_py::python

@@ -1,0 +1,292 @@
+// Turns the nodes that atb_py/_lower.py lists into ATB graph operations.
+#include <algorithm>
+#include <optional>
+
+#include "atb/operation_infra.h"
+#include "atb_py/ext.h"
+#include "python/program.h"
+
+namespace atb_py::python {
+namespace {
+
+/// ATB has no such operator, and a graph needs one to return an input, a view, or one value twice.
+class CopyOperation : public atb::OperationInfra {
+public:
+    std::string GetName() const override { return "CopyOperation"; }
+    uint32_t GetInputNum() const override { return 1; }
+    uint32_t GetOutputNum() const override { return 1; }
+
+    atb::Status InferShape(const atb::SVector<atb::TensorDesc> &inputs,
+                           atb::SVector<atb::TensorDesc> &outputs) const override
+    {
+        outputs = inputs;
+        return atb::NO_ERROR;
+    }
+
+    atb::Status Setup(const atb::VariantPack &pack, uint64_t &workspaceSize, atb::Context *) override
+    {
+        const atb::TensorDesc &source = pack.inTensors[0].desc, &target = pack.outTensors[0].desc;
+        workspaceSize = 0;
+        if (source.dtype != target.dtype || source.format != target.format) {
+            return ReportError(atb::ERROR_INVALID_TENSOR_INI_MATCH,
+                               "the output's dtype or format is not that of the value that the graph returns");
+        }
+        if (!SameDims(source.shape, target.shape)) {
+            return ReportError(atb::ERROR_INVALID_TENSOR_DIM,
+                               "the output has shape " + Describe(target.shape) + "; use " + Describe(source.shape));
+        }
+        return atb::NO_ERROR;
+    }
+
+    atb::Status Execute(const atb::VariantPack &pack, uint8_t *, uint64_t, atb::Context *context) override
+    {
+        const atb::Tensor &source = pack.inTensors[0], &target = pack.outTensors[0];
+        // ACL wants 64-byte alignment of a copy that is declared device to device, which a chunk may lack.
+        const auto addresses =
+            reinterpret_cast<uintptr_t>(source.deviceData) | reinterpret_cast<uintptr_t>(target.deviceData);
+        const aclrtMemcpyKind kind = addresses % 64 == 0 ? ACL_MEMCPY_DEVICE_TO_DEVICE : ACL_MEMCPY_DEFAULT;
+        if (context->GetExecuteType() == atb::EXECUTE_PRELAUNCH || source.deviceData == target.deviceData ||
+            aclrtMemcpyAsync(target.deviceData, target.dataSize, source.deviceData, source.dataSize, kind,
+                             GetExecuteStream(context)) == ACL_SUCCESS) {
+            return atb::NO_ERROR;
+        }
+        return ReportError(atb::ERROR_RT_FAIL, "could not queue the copy of a tensor");
+    }
+};
+
+/// One reshape. A function is held weakly, or a closure over the graph's owner would never be collected.
+struct ReshapeStep {
+    atb::Dims shape{};
+    py::object weakFunction;
+};
+
+struct View {
+    std::string label; ///< Names the graph, the node and the input.
+    std::vector<ReshapeStep> steps;
+};
+
+/// Fills in the -1, if there is one.
+atb::Dims Resolve(const atb::Dims &old, const atb::Dims &wanted, const std::string &label)
+{
+    int64_t count = 1, known = 1;
+    bool valid = old.dimNum > 0 && wanted.dimNum > 0;
+    for (size_t i = 0; i < old.dimNum; ++i) {
+        valid = !__builtin_mul_overflow(count, old.dims[i], &count) && valid;
+    }
+    atb::Dims shape = wanted;
+    int64_t *open = nullptr;
+    for (size_t i = 0; i < shape.dimNum; ++i) {
+        if (shape.dims[i] == -1 && open == nullptr) {
+            open = &shape.dims[i];
+        } else {
+            valid = valid && shape.dims[i] > 0 && !__builtin_mul_overflow(known, shape.dims[i], &known);
+        }
+    }
+    if (!valid || (open != nullptr ? count % known != 0 : count != known)) {
+        Fail(atb::ERROR_GRAPH_NODE_RESHAPE_FUNC_FAIL, label + " has shape " + Describe(old) +
+                                                          ", which cannot be reshaped to " + Describe(wanted) +
+                                                          "; keep its " + std::to_string(count) + " elements");
+    }
+    if (open != nullptr) {
+        *open = count / known;
+    }
+    return shape;
+}
+
+atb::Dims Apply(const View &view, atb::Dims shape)
+{
+    for (const ReshapeStep &step : view.steps) {
+        atb::Dims wanted = step.shape;
+        if (step.weakFunction) {
+            const py::gil_scoped_acquire held;
+            wanted = ToDims(step.weakFunction()(FromDims(shape), view.label));
+        }
+        shape = Resolve(shape, wanted, view.label);
+    }
+    return shape;
+}
+
+/// Remembers its last answer, so Python runs only when the shape changes.
+atb::ReshapeFunc MakeReshapeFunc(std::shared_ptr<const View> view)
+{
+    return [view, lastOld = atb::Dims{}, lastNew = atb::Dims{}](const atb::Dims &old, atb::Dims &shape) mutable {
+        if (lastOld.dimNum == 0 || !SameDims(old, lastOld)) {
+            try {
+                lastNew = Apply(*view, old);
+            } catch (const std::exception &) {
+                RethrowPastAtb();
+            }
+            lastOld = old;
+        }
+        shape = lastNew;
+    };
+}
+
+struct NodeInput {
+    uint32_t id;
+    std::shared_ptr<const View> view;
+    atb::Chunk chunk;
+};
+
+struct NodeRecipe {
+    std::shared_ptr<const Program> program; ///< Null for a copy, and for a join.
+    std::vector<NodeInput> inputs;
+    std::vector<uint32_t> outputs;
+    uint32_t stream;
+    std::optional<uint32_t> joinedStream; ///< The node only makes `stream` wait for this one.
+};
+
+struct GraphRecipe {
+    atb::GraphParam param; ///< Without nodes.
+    std::vector<NodeRecipe> nodes;
+    bool hasChunks = false;
+};
+
+/// ATB's own inference overlooks chunks.
+atb::Status InferWithChunks(const atb::GraphParam &graph, const atb::SVector<atb::TensorDesc> &inputs,
+                            atb::SVector<atb::TensorDesc> &outputs)
+{
+    std::vector<atb::TensorDesc> descs(inputs.begin(), inputs.end());
+    descs.resize(graph.inTensorNum + graph.outTensorNum + graph.internalTensorNum);
+    for (const atb::Node &node : graph.nodes) {
+        atb::SVector<atb::TensorDesc> in, out;
+        for (size_t i = 0; i < node.inTensorIds.size(); ++i) {
+            in.push_back(descs[node.inTensorIds[i]]);
+            if (node.inTensorReshapeFuncs[i]) {
+                node.inTensorReshapeFuncs[i](descs[node.inTensorIds[i]].shape, in[i].shape);
+            }
+            const uint32_t parts = node.inTensorChunks.empty() ? 1 : node.inTensorChunks[i].chunkNum;
+            if (parts > 1 && (in[i].shape.dimNum == 0 || in[i].shape.dims[0] % parts != 0)) {
+                Fail(atb::ERROR_INVALID_PARAM,
+                     graph.name + ": an input of " + node.operation->GetName() + " has shape " + Describe(in[i].shape) +
+                         ", whose first extent does not divide into " + std::to_string(parts) + " chunks");
+            }
+            in[i].shape.dims[0] /= parts;
+        }
+        out.resize(node.outTensorIds.size());
+        Check(node.operation->InferShape(in, out));
+        for (size_t i = 0; i < out.size(); ++i) {
+            descs[node.outTensorIds[i]] = out[i];
+        }
+    }
+    std::copy_n(descs.begin() + graph.inTensorNum, graph.outTensorNum, outputs.begin());
+    return atb::NO_ERROR;
+}
+
+OwnedOperation CreateGraph(const GraphRecipe &recipe, std::vector<Handle> &events)
+{
+    atb::GraphParam param = recipe.param;
+    param.nodes.reserve(recipe.nodes.size());
+    std::vector<OwnedOperation> operations; // Ours until the graph exists.
+    const auto addNode = [&](OwnedOperation operation, uint32_t stream) -> atb::Node & {
+        if (stream != 0) {
+            Check(atb::SetExecuteStreamId(operation.get(), stream));
+        }
+        param.nodes.emplace_back().operation = operations.emplace_back(std::move(operation)).get();
+        return param.nodes.back();
+    };
+    for (const NodeRecipe &source : recipe.nodes) {
+        if (source.joinedStream) {
+            const aclrtEvent event = events.emplace_back(CreateEvent(true)).get();
+            addNode(CreateEventOperation(event, true), *source.joinedStream);
+            addNode(CreateEventOperation(event, false), source.stream);
+            continue;
+        }
+        atb::Node &node =
+            addNode(source.program ? source.program->create(events) : OwnedOperation(new CopyOperation), source.stream);
+        const bool chunked = std::any_of(source.inputs.begin(), source.inputs.end(),
+                                         [](const NodeInput &input) { return input.chunk.chunkNum > 1; });
+        for (const NodeInput &input : source.inputs) {
+            node.inTensorIds.push_back(input.id);
+            node.inTensorReshapeFuncs.push_back(input.view ? MakeReshapeFunc(input.view) : nullptr);
+            if (chunked) {
+                node.inTensorChunks.push_back(input.chunk);
+            }
+        }
+        for (const uint32_t id : source.outputs) {
+            node.outTensorIds.push_back(id);
+        }
+    }
+    if (recipe.hasChunks) {
+        param.inferShapeFunc = [graph = std::make_shared<atb::GraphParam>(param)](const auto &inputs, auto &outputs) {
+            try {
+                return InferWithChunks(*graph, inputs, outputs);
+            } catch (const std::exception &) {
+                RethrowPastAtb();
+            }
+        };
+    }
+    atb::Operation *graph = nullptr;
+    Check(atb::CreateOperation(param, &graph));
+    for (OwnedOperation &operation : operations) {
+        static_cast<void>(operation.release());
+    }
+    return OwnedOperation(graph);
+}
+
+NodeInput ReadInput(py::handle source)
+{
+    const py::object steps = source.attr("reshapes");
+    std::shared_ptr<View> view;
+    if (py::len(steps) > 0) {
+        view = std::make_shared<View>();
+        view->label = py::str(source.attr("label"));
+        for (const py::handle step : steps) {
+            view->steps.push_back(py::isinstance<py::tuple>(step) ? ReshapeStep{ToDims(step), {}}
+                                                                  : ReshapeStep{{}, py::weakref(step)});
+        }
+    }
+    return {source.attr("id").cast<uint32_t>(),
+            view,
+            {source.attr("chunk_count").cast<uint32_t>(), source.attr("chunk_index").cast<uint32_t>()}};
+}
+
+std::shared_ptr<Program> GraphProgram(const std::string &name, py::handle inputRoles, py::handle outputRoles,
+                                      const py::tuple &constants, uint32_t internalCount, py::handle nodes)
+{
+    auto program = std::make_shared<Program>();
+    program->name = name;
+    program->isGraph = true;
+    program->constants = constants;
+    program->SetRoles(inputRoles, outputRoles);
+
+    auto recipe = std::make_shared<GraphRecipe>();
+    recipe->param.name = name;
+    recipe->param.inTensorNum = static_cast<uint32_t>(program->inputs.size());
+    recipe->param.outTensorNum = static_cast<uint32_t>(program->outputs.size());
+    recipe->param.internalTensorNum = internalCount;
+    for (const py::handle source : nodes) {
+        NodeRecipe &node = recipe->nodes.emplace_back();
+        node.stream = source.attr("stream").cast<uint32_t>();
+        program->streamCount = std::max(program->streamCount, node.stream + 1);
+        if (const py::object joined = source.attr("joined_stream"); !joined.is_none()) {
+            node.joinedStream = joined.cast<uint32_t>();
+        }
+        if (const py::object inner = source.attr("program"); !inner.is_none()) {
+            node.program = inner.cast<std::shared_ptr<Program>>();
+            program->streamCount = std::max(program->streamCount, node.program->streamCount);
+            program->waitsForEvents |= node.program->waitsForEvents;
+        }
+        for (const py::handle input : source.attr("inputs")) {
+            recipe->hasChunks |= node.inputs.emplace_back(ReadInput(input)).chunk.chunkNum > 1;
+        }
+        for (const py::handle id : source.attr("outputs")) {
+            node.outputs.push_back(id.cast<uint32_t>());
+        }
+    }
+    program->create = [recipe](std::vector<Handle> &events) { return CreateGraph(*recipe, events); };
+    program->Release(program->NewInstance(CurrentDevice()));
+    return program;
+}
+
+} // namespace
+
+void DefineGraphs(py::module_ &module)
+{
+    module.def("graph_program", GraphProgram);
+    module.def("resolve_shape", [](py::handle old, py::handle wanted, const std::string &label) {
+        return FromDims(Resolve(ToDims(old), ToDims(wanted), label));
+    });
+}
+
+} // namespace atb_py::python

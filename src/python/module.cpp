@@ -1,0 +1,62 @@
+// atb_py._core. Only the package uses it; atb_py/_core.pyi lists what it holds.
+#include "atb/utils.h"
+#include "atb_py/ext.h"
+#include "python/argument.h"
+#include "python/program.h"
+#include "python/run.h"
+
+namespace atb_py::python {
+namespace {
+
+void Connect(const py::kwargs &hooks)
+{
+    GetHooks() = {hooks["make_error"],     hooks["make_role"],    hooks["tensor_type"], hooks["wrap_buffer"],
+                  hooks["dtype_codes"],    hooks["numpy_dtypes"], hooks["adapt"],       hooks["allocate"],
+                  hooks["convert_result"], hooks["write_back"]};
+}
+
+py::tuple DescribeBackend()
+{
+    const BackendInfo info = GetBackendInfo();
+    const char *soc = aclrtGetSocName();
+    return py::make_tuple(info.name, info.instructionSet, info.threads, info.borrowsHostMemory,
+                          soc != nullptr ? soc : "unknown", atb::Utils::GetAtbVersion());
+}
+
+py::list FinishProfile(uint64_t id)
+{
+    py::list events;
+    for (const ProfileEvent &event : StopProfile(id)) {
+        events.append(py::make_tuple(event.root, event.node, event.operation, event.kernel, event.blocks, event.stream,
+                                     event.startNs, event.durationNs));
+    }
+    return events;
+}
+
+void DefineModule(py::module_ &module)
+{
+    py::register_local_exception_translator([](std::exception_ptr exception) {
+        try {
+            std::rethrow_exception(exception);
+        } catch (const Failure &) {
+            SetPythonError();
+        }
+    });
+    module.attr("version") = ATB_PY_VERSION;
+    module.def("connect", Connect);
+    module.def("describe_backend", DescribeBackend);
+    module.def("start_profile", StartProfile);
+    module.def("stop_profile", FinishProfile);
+    module.def("relabel_dlpack", RelabelDlpack);
+    module.def("leak", [](py::handle object) { object.inc_ref(); });
+    DefineDevice(module);
+    DefinePrograms(module);
+    DefineGraphs(module);
+    DefineCallable(module);
+    DefinePlan(module);
+}
+
+} // namespace
+} // namespace atb_py::python
+
+PYBIND11_MODULE(_core, module) { atb_py::python::DefineModule(module); }

@@ -1,0 +1,99 @@
+// op.setup and op.execute: an instance that belongs to one context.
+#include <mutex>
+
+#include "python/call.h"
+#include "python/run.h"
+
+namespace atb_py::python {
+namespace {
+
+/// ATB keeps the execute type for each thread. Setting it only for a scope leaves op(x, y) unaffected.
+class ExecuteTypeScope {
+public:
+    ExecuteTypeScope(atb::Context &context, atb::ExecuteType type) : context_(context)
+    {
+        Check(context.SetExecuteType(type));
+    }
+    ~ExecuteTypeScope() { context_.SetExecuteType(atb::EXECUTE_NORMAL); }
+
+private:
+    atb::Context &context_;
+};
+
+class Plan {
+public:
+    Plan(std::shared_ptr<Program> program, std::shared_ptr<atb::Context> context, int device)
+        : program_(std::move(program)), context_(std::move(context)), instance_(program_->NewInstance(device))
+    {
+    }
+
+    std::unique_ptr<Call> Bind(const py::tuple &inputs, const py::tuple &outputs) const
+    {
+        CurrentDevice();
+        auto call = std::make_unique<Call>(*program_, instance_->device, true);
+        call->BindInputs(inputs);
+        call->BindOutputs(outputs, nullptr);
+        call->Place();
+        return call;
+    }
+
+    uint64_t Setup(const Call &call, uint32_t streamId)
+    {
+        const WithoutGil released;
+        const std::lock_guard lock(mutex_);
+        if (streamId != atb::GetExecuteStreamId(instance_->operation.get())) {
+            Check(atb::SetExecuteStreamId(instance_->operation.get(), streamId));
+        }
+        call.Fill(instance_->pack);
+        // A recorded graph leaves the size as it was.
+        Check(instance_->operation->Setup(instance_->pack, workspaceSize_, context_.get()));
+        return workspaceSize_;
+    }
+
+    /// The stream is null if the context has none, which is for ATB to report.
+    void Execute(const Call &call, const Buffer *workspace, uintptr_t streamAddress, int executeType)
+    {
+        const auto stream = reinterpret_cast<aclrtStream>(streamAddress);
+        const auto type = static_cast<atb::ExecuteType>(executeType);
+        const bool launches = type != atb::EXECUTE_PRELAUNCH && stream != nullptr;
+        {
+            const WithoutGil released;
+            const std::lock_guard lock(mutex_);
+            const ExecuteTypeScope scope(*context_, type);
+            call.Fill(instance_->pack);
+            if (launches) {
+                call.QueueUploads(stream);
+            }
+            Check(instance_->operation->Execute(instance_->pack,
+                                                workspace ? static_cast<uint8_t *>(workspace->data) : nullptr,
+                                                workspace ? workspace->size : 0, context_.get()));
+            if (launches) {
+                call.QueueDownloads(stream);
+            }
+        }
+        if (launches) {
+            call.WriteBack();
+        }
+    }
+
+private:
+    std::shared_ptr<Program> program_;
+    std::shared_ptr<atb::Context> context_; ///< Must outlive the operation.
+    std::unique_ptr<Instance> instance_;
+    uint64_t workspaceSize_ = 0;
+    std::mutex mutex_;
+};
+
+} // namespace
+
+void DefinePlan(py::module_ &module)
+{
+    py::class_<Call>(module, "Call").def("total_bytes", &Call::TotalBytes);
+    py::class_<Plan>(module, "Plan")
+        .def(py::init<std::shared_ptr<Program>, std::shared_ptr<atb::Context>, int>())
+        .def("bind", &Plan::Bind)
+        .def("setup", &Plan::Setup)
+        .def("execute", &Plan::Execute);
+}
+
+} // namespace atb_py::python

@@ -1,0 +1,90 @@
+// The recipe behind a Python Operation, and the ATB operations that are made from it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "atb/operation.h"
+#include "python/device.h"
+
+namespace atb_py::python {
+
+/// A Python TensorRole, in the form that the call path reads.
+struct Role {
+    explicit Role(py::handle role);
+
+    py::object object;
+    std::string name;
+    bool optional, onHost, onDevice, written, asList;
+    int inPlaceOf;
+};
+
+struct OperationDeleter {
+    void operator()(atb::Operation *operation) const { atb::DestroyOperation(operation); }
+};
+using OwnedOperation = std::unique_ptr<atb::Operation, OperationDeleter>;
+
+/// One ATB operation, which serves one caller at a time.
+struct Instance {
+    /// The output descriptors for `inputs`. Asks ATB only when they differ from the last call's.
+    const atb::SVector<atb::TensorDesc> &InferShape(const atb::SVector<atb::TensorDesc> &inputs);
+
+    int device = 0;
+    std::vector<Handle> events; ///< Those that order a graph's streams.
+    OwnedOperation operation;
+    atb::VariantPack pack;
+    bool hasInferred = false;
+    atb::SVector<atb::TensorDesc> inputDescs, outputDescs;
+};
+
+/// The GIL guards the pool, so a fork never finds it locked.
+class Program {
+public:
+    void SetRoles(py::handle inputRoles, py::handle outputRoles);
+
+    std::unique_ptr<Instance> NewInstance(int device) const;
+    std::unique_ptr<Instance> Acquire(int device);
+    void Release(std::unique_ptr<Instance> instance) { idle_.push_back(std::move(instance)); }
+
+    /// Throws unless the caller gave as many inputs as the operation takes.
+    void CheckInputCount(size_t count) const;
+    void CheckOutputCount(size_t count) const;
+
+    std::string name;
+    std::vector<Role> inputs; ///< The caller's, then the constants.
+    std::vector<Role> outputs;
+    py::tuple constants;
+    bool isGraph = false;
+    bool waitsForEvents = false; ///< For one that the user records, which may take for ever.
+    uint32_t streamCount = 1;
+    /// Runs without the GIL. Adds the events that the operation needs to the list.
+    std::function<OwnedOperation(std::vector<Handle> &)> create;
+
+private:
+    std::vector<std::unique_ptr<Instance>> idle_;
+};
+
+/// Borrows an instance from the pool for a scope.
+class Lease {
+public:
+    Lease(Program &program, int device) : instance(program.Acquire(device)), program_(program) {}
+    ~Lease()
+    {
+        if (instance) {
+            program_.Release(std::move(instance));
+        }
+    }
+
+    std::unique_ptr<Instance> instance;
+
+private:
+    Program &program_;
+};
+
+OwnedOperation CreateEventOperation(aclrtEvent event, bool records);
+
+void DefinePrograms(py::module_ &module);
+void DefineGraphs(py::module_ &module);
+
+} // namespace atb_py::python
