@@ -5,7 +5,7 @@ from typing import Any, overload
 
 from numpy.typing import NDArray
 
-from atb_py._lower import Step
+from atb_py._lower import Input, Step
 from atb_py._roles import TensorRole
 from atb_py._tensor import RawDesc, Shape
 from atb_py._trace import Tracer
@@ -81,6 +81,7 @@ def graph_program(
     constants: tuple[Any, ...],
     internal_count: int,
     steps: Sequence[Step],
+    results: Sequence[Input],
     /,
 ) -> Program: ...
 def resolve_shape(old: Shape, wanted: Shape, label: str, /) -> Shape: ...

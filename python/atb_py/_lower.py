@@ -78,9 +78,10 @@ class _Lowering:
             if any(result.id == memory for result in trace.results):
                 trace.memories[memory].uses.append(TensorRole(""))  # Its copy reads it on the device.
         inputs = tuple(_input_role(trace.memories[memory]) for memory in self.input_ids)
+        # A node writes straight to the first output that is the whole of its result.
         for index, result in enumerate(trace.results):
-            if not result.views:
-                self.ids.setdefault(result.id, len(inputs) + index)
+            if not any(isinstance(view, Chunk) for view in result.views):
+                self.ids.setdefault(self._origin(result.id), len(inputs) + index)
 
         side_streams = sorted({node.stream_id for node in trace.nodes} - {0})
         for stream in side_streams:
@@ -90,11 +91,11 @@ class _Lowering:
         for stream in side_streams:
             if self.joined.get((0, stream), 0) < self.last_on[stream]:
                 self._join(0, stream)
-        outputs = self._add_results(inputs)
+        outputs, views = self._add_results(inputs)
 
         self._check_limits()
         constants = tuple(trace.constants.values())
-        program = core.graph_program(trace.name, inputs, outputs, constants, self.internal_count, self.steps)
+        program = core.graph_program(trace.name, inputs, outputs, constants, self.internal_count, self.steps, views)
         return Lowered(program, inputs, outputs)
 
     def _add_node(self, index: int, node: Node) -> None:
@@ -108,9 +109,10 @@ class _Lowering:
         ]
         outputs, detours = [], []
         for tensor, role in zip(node.outputs, operation.outputs, strict=True):
-            if tensor.id not in self.ids:
-                self.ids[tensor.id] = self._new_internal()
-            outputs.append(self.ids[tensor.id])
+            origin = self._origin(tensor.id)
+            if origin not in self.ids:
+                self.ids[origin] = self._new_internal()
+            outputs.append(self.ids.setdefault(tensor.id, self.ids[origin]))
             shared = [other for i, other in enumerate(tensors) if other.id == tensor.id and i != role.in_place_of]
             # An inner graph may read an input after it has written an output, and a view overlaps only in part.
             if shared and role.in_place_of is None and (operation._program.is_graph or any(t.views for t in shared)):
@@ -121,21 +123,25 @@ class _Lowering:
         for step in detours:
             self._add(step)
 
-    def _add_results(self, inputs: tuple[TensorRole, ...]) -> tuple[TensorRole, ...]:
+    def _add_results(self, inputs: tuple[TensorRole, ...]) -> tuple[tuple[TensorRole, ...], list[Input]]:
+        """Return each output's role, and the view under which it is returned."""
         roles: list[TensorRole] = []
+        views: list[Input] = []
         for index, result in enumerate(self.trace.results):
             role = TensorRole(f"output{index}" if len(self.trace.results) > 1 else "output")
             source, target = self.ids[result.id], len(inputs) + index
+            item = self._input(result, role, f"{self.trace.name}: {role.name}", 0)
+            views.append(item if source == target else Input(target))
             if source == target:
                 producer = self.trace.memories[result.id].producer
                 role = role._replace(optional=producer is not None and producer.optional)
             else:
-                self._add(Step(None, [self._input(result, role, f"{self.trace.name}: {role.name}", 0)], [target], 0))
+                self._add(Step(None, [item], [target], 0))
                 is_written_input = source < len(inputs) and inputs[source].written and not result.views
                 if is_written_input and all(earlier.in_place_of != source for earlier in roles):
                     role = role._replace(in_place_of=source)
             roles.append(role)
-        return tuple(roles)
+        return tuple(roles), views
 
     def _input(self, tensor: TracedTensor, role: TensorRole, label: str, stream: int) -> Input:
         item = Input(self.ids[tensor.id], label)
@@ -156,6 +162,11 @@ class _Lowering:
                 item = Input(copy, label)
             item = item._replace(reshapes=(*item.reshapes, view if callable(view.shape) else view.shape))
         return item
+
+    def _origin(self, id: int) -> int:
+        while (earlier := self.trace.memories[id].replaces) is not None:
+            id = earlier
+        return id
 
     def _new_internal(self) -> int:
         self.internal_count += 1

@@ -12,7 +12,7 @@ from atb_py._native import core
 from atb_py._operation import Operation
 from atb_py._roles import TensorRole
 from atb_py._tensor import TensorDesc
-from atb_py._traced import TracedTensor
+from atb_py._traced import Chunk, TracedTensor
 
 MAX_STREAMS = 64
 
@@ -34,6 +34,9 @@ class Memory:
         self.desc = desc
         self.producer = producer  # None for an input or a constant.
         self.uses: list[TensorRole] = []
+        # Writing to a reshaped intermediate tensor gives it that shape in ATB, so it goes on as another tensor.
+        self.replaces: int | None = None
+        self.is_replaced = False
 
 
 class Tracer:
@@ -90,13 +93,12 @@ class Tracer:
 
         outputs = []
         for index, (role, target) in enumerate(zip(operation.outputs, targets, strict=True)):
+            name = f"t{len(self.nodes)}" + (f"_{index}" if len(targets) > 1 else "")
+            memory = Memory(name, descs[index] if descs else None, role)
             if target is None and role.in_place_of is not None:
                 target = inputs[role.in_place_of]
-            if target is None:
-                name = f"t{len(self.nodes)}" + (f"_{index}" if len(targets) > 1 else "")
-                outputs.append(self._new(Memory(name, descs[index] if descs else None, role)))
-            else:
-                outputs.append(self._overwritten(target, role, f"{where}: output {role.name}"))
+            label = f"{where}: output {role.name}"
+            outputs.append(self._new(memory) if target is None else self._overwrite(target, memory, role, label))
         if len({output.id for output in outputs}) < len(outputs):
             raise graph_error(f"{where}: two outputs are the same tensor")
         self.nodes.append(Node(operation, visible, tuple(outputs), self.stream_id))
@@ -111,6 +113,10 @@ class Tracer:
         if isinstance(value, TracedTensor):
             if value._tracer is not self:
                 raise graph_error(f"{label} is {value!r}, another graph; pass it as an argument")
+            if self.memories[value.id].is_replaced:
+                raise graph_error(
+                    f"{label} is {value}, which was since written through a reshape; use that call's result"
+                )
             return value
         is_list = isinstance(value, (list, tuple, range)) and not _arrays.is_array_list(value)
         if is_list:  # Its dtype depends on the role, so each use gets an array of its own.
@@ -135,12 +141,16 @@ class Tracer:
         memory.uses.append(role)
         return tensor
 
-    def _overwritten(self, target: Any, role: TensorRole, label: str) -> TracedTensor:
+    def _overwrite(self, target: Any, successor: Memory, role: TensorRole, label: str) -> TracedTensor:
         tensor = self._tensor(target, role, label)
-        if tensor.views:
+        if tensor.views and (role.in_place_of is None or any(isinstance(view, Chunk) for view in tensor.views)):
             raise graph_error(f"{label} would be the view {tensor}, but a node's output is a whole tensor")
-        self.memories[tensor.id].uses.append(role._replace(written=True, optional=False, in_place_of=None))
-        return tensor
+        memory = self.memories[tensor.id]
+        memory.uses.append(role._replace(written=True, optional=False, in_place_of=None))
+        if not tensor.views or memory.producer is None:
+            return tensor
+        memory.is_replaced, successor.replaces = True, tensor.id
+        return self._new(successor)
 
     def _has_effects(self) -> bool:
         writes = any(use.written for memory in self.memories if memory.producer is None for use in memory.uses)

@@ -167,6 +167,21 @@ void Call::BindOutputs(py::handle out, const atb::SVector<atb::TensorDesc> *desc
     }
 }
 
+void Call::CheckOutputShapes(const atb::SVector<atb::TensorDesc> &descs) const
+{
+    for (size_t i = 0; i < descs.size(); ++i) {
+        const atb::TensorDesc &given = arguments_[inputCount_ + i].desc;
+        if (!SameDims(given.shape, descs[i].shape) && !(IsEmpty(given) && IsEmpty(descs[i]))) {
+            Fail(atb::ERROR_INVALID_TENSOR_DIM, program_.name + ": " + Label(inputCount_ + i) + " has shape " +
+                                                    Describe(given.shape) + "; it must be " + Describe(descs[i].shape));
+        }
+        if (given.format != descs[i].format && !IsEmpty(given)) {
+            Fail(atb::ERROR_INVALID_TENSOR_INI_MATCH,
+                 program_.name + ": " + Label(inputCount_ + i) + " is not in the format that infer_shape gives");
+        }
+    }
+}
+
 void Call::BindInPlace(size_t index, size_t input, const atb::TensorDesc *desc)
 {
     if (!arguments_[input].written) {
@@ -228,8 +243,8 @@ void Call::Stage(size_t index)
             isDownloaded |= other.written;
         } else if (argument.written || other.written) {
             // The twins would hide it from ATB, which refuses this where it sees the arrays themselves.
-            Fail(atb::ERROR_INVALID_TENSOR_ADDR, program_.name + ": " + Label(index) + " overlaps " + Label(i) +
-                                                     " in part; use the very same memory or separate memory");
+            Fail(atb::ERROR_INVALID_PARAM, program_.name + ": " + Label(index) + " overlaps " + Label(i) +
+                                               " in part; use the very same memory or separate memory");
         }
     }
     if (argument.deviceData == nullptr) {
@@ -256,8 +271,8 @@ void Call::DetourAliasedOutputs()
         }
         for (size_t other = inputCount_; other < tensorCount_; ++other) {
             if (other != index && aliases(arguments_[other])) {
-                Fail(atb::ERROR_INVALID_TENSOR_ADDR, program_.name + ": " + Label(index) + " overlaps " + Label(other) +
-                                                         "; give each output its own memory");
+                Fail(atb::ERROR_INVALID_PARAM, program_.name + ": " + Label(index) + " overlaps " + Label(other) +
+                                                   "; give each output its own memory");
             }
         }
         void *detour = staging_.emplace_back(AllocateOnDevice(output.size)).get();

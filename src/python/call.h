@@ -20,6 +20,9 @@ public:
     /// Takes the outputs from `out`: None, an array, or a sequence of those. The rest are made to `descs`, if given.
     void BindOutputs(py::handle out, const atb::SVector<atb::TensorDesc> *descs);
 
+    /// Needs no GIL.
+    void CheckOutputShapes(const atb::SVector<atb::TensorDesc> &descs) const;
+
     /// Finds device memory for each tensor.
     void Place();
 

@@ -115,7 +115,11 @@ py::object RunAndWait(const std::shared_ptr<Program> &program, py::handle inputs
     Lease lease(*program, device);
     atb::SVector<atb::TensorDesc> descs;
     call.GetInputDescs(descs);
-    call.BindOutputs(out, &lease.instance->InferShape(descs));
+    const atb::SVector<atb::TensorDesc> &outputDescs = lease.instance->InferShape(descs);
+    call.BindOutputs(out, &outputDescs);
+    if (program->infersItself) {
+        call.CheckOutputShapes(outputDescs);
+    }
     call.Place();
 
     LaneLease laneLease(device);

@@ -23,18 +23,9 @@ public:
         return atb::NO_ERROR;
     }
 
-    atb::Status Setup(const atb::VariantPack &pack, uint64_t &workspaceSize, atb::Context *) override
+    atb::Status Setup(const atb::VariantPack &, uint64_t &workspaceSize, atb::Context *) override
     {
-        const atb::TensorDesc &source = pack.inTensors[0].desc, &target = pack.outTensors[0].desc;
         workspaceSize = 0;
-        if (source.dtype != target.dtype || source.format != target.format) {
-            return ReportError(atb::ERROR_INVALID_TENSOR_INI_MATCH,
-                               "the output's dtype or format is not that of the value that the graph returns");
-        }
-        if (!SameDims(source.shape, target.shape)) {
-            return ReportError(atb::ERROR_INVALID_TENSOR_DIM,
-                               "the output has shape " + Describe(target.shape) + "; use " + Describe(source.shape));
-        }
         return atb::NO_ERROR;
     }
 
@@ -139,12 +130,13 @@ struct NodeRecipe {
 struct GraphRecipe {
     atb::GraphParam param; ///< Without nodes.
     std::vector<NodeRecipe> nodes;
-    bool hasChunks = false;
+    std::vector<std::shared_ptr<const View>> outputViews; ///< The shape under which each output is returned, or null.
+    bool infersItself = false;
 };
 
-/// ATB's own inference overlooks chunks.
-atb::Status InferWithChunks(const atb::GraphParam &graph, const atb::SVector<atb::TensorDesc> &inputs,
-                            atb::SVector<atb::TensorDesc> &outputs)
+/// For a graph with chunks, which ATB's own inference overlooks, or with reshaped outputs.
+void InferNodeByNode(const atb::GraphParam &graph, const atb::SVector<atb::TensorDesc> &inputs,
+                     atb::SVector<atb::TensorDesc> &outputs)
 {
     std::vector<atb::TensorDesc> descs(inputs.begin(), inputs.end());
     descs.resize(graph.inTensorNum + graph.outTensorNum + graph.internalTensorNum);
@@ -164,13 +156,19 @@ atb::Status InferWithChunks(const atb::GraphParam &graph, const atb::SVector<atb
             in[i].shape.dims[0] /= parts;
         }
         out.resize(node.outTensorIds.size());
-        Check(node.operation->InferShape(in, out));
+        try {
+            Check(node.operation->InferShape(in, out));
+        } catch (const Failure &failure) {
+            Fail(failure.status,
+                 graph.name + ": node " + std::to_string(&node - graph.nodes.data()) + ", " + failure.what());
+        }
         for (size_t i = 0; i < out.size(); ++i) {
-            descs[node.outTensorIds[i]] = out[i];
+            if (node.outTensorIds[i] >= graph.inTensorNum) {
+                descs[node.outTensorIds[i]] = out[i];
+            }
         }
     }
     std::copy_n(descs.begin() + graph.inTensorNum, graph.outTensorNum, outputs.begin());
-    return atb::NO_ERROR;
 }
 
 OwnedOperation CreateGraph(const GraphRecipe &recipe, std::vector<Handle> &events)
@@ -207,10 +205,17 @@ OwnedOperation CreateGraph(const GraphRecipe &recipe, std::vector<Handle> &event
             node.outTensorIds.push_back(id);
         }
     }
-    if (recipe.hasChunks) {
-        param.inferShapeFunc = [graph = std::make_shared<atb::GraphParam>(param)](const auto &inputs, auto &outputs) {
+    if (recipe.infersItself) {
+        param.inferShapeFunc = [graph = std::make_shared<atb::GraphParam>(param),
+                                views = recipe.outputViews](const auto &inputs, auto &outputs) {
             try {
-                return InferWithChunks(*graph, inputs, outputs);
+                InferNodeByNode(*graph, inputs, outputs);
+                for (size_t i = 0; i < views.size(); ++i) {
+                    if (views[i]) {
+                        outputs[i].shape = Apply(*views[i], outputs[i].shape);
+                    }
+                }
+                return atb::NO_ERROR;
             } catch (const std::exception &) {
                 RethrowPastAtb();
             }
@@ -242,7 +247,8 @@ NodeInput ReadInput(py::handle source)
 }
 
 std::shared_ptr<Program> GraphProgram(const std::string &name, py::handle inputRoles, py::handle outputRoles,
-                                      const py::tuple &constants, uint32_t internalCount, py::handle nodes)
+                                      const py::tuple &constants, uint32_t internalCount, py::handle nodes,
+                                      py::handle results)
 {
     auto program = std::make_shared<Program>();
     program->name = name;
@@ -268,12 +274,16 @@ std::shared_ptr<Program> GraphProgram(const std::string &name, py::handle inputR
             program->waitsForEvents |= node.program->waitsForEvents;
         }
         for (const py::handle input : source.attr("inputs")) {
-            recipe->hasChunks |= node.inputs.emplace_back(ReadInput(input)).chunk.chunkNum > 1;
+            recipe->infersItself |= node.inputs.emplace_back(ReadInput(input)).chunk.chunkNum > 1;
         }
         for (const py::handle id : source.attr("outputs")) {
             node.outputs.push_back(id.cast<uint32_t>());
         }
     }
+    for (const py::handle result : results) {
+        recipe->infersItself |= recipe->outputViews.emplace_back(ReadInput(result).view) != nullptr;
+    }
+    program->infersItself = recipe->infersItself;
     program->create = [recipe](std::vector<Handle> &events) { return CreateGraph(*recipe, events); };
     program->Release(program->NewInstance(CurrentDevice()));
     return program;

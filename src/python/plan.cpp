@@ -44,6 +44,11 @@ public:
         if (streamId != atb::GetExecuteStreamId(instance_->operation.get())) {
             Check(atb::SetExecuteStreamId(instance_->operation.get(), streamId));
         }
+        if (program_->infersItself) {
+            atb::SVector<atb::TensorDesc> descs;
+            call.GetInputDescs(descs);
+            call.CheckOutputShapes(instance_->InferShape(descs));
+        }
         call.Fill(instance_->pack);
         // A recorded graph leaves the size as it was.
         Check(instance_->operation->Setup(instance_->pack, workspaceSize_, context_.get()));

@@ -56,6 +56,7 @@ public:
     std::vector<Role> outputs;
     py::tuple constants;
     bool isGraph = false;
+    bool infersItself = false;   ///< A graph with its own shape function, whose outputs' shapes ATB does not check.
     bool waitsForEvents = false; ///< For one that the user records, which may take for ever.
     uint32_t streamCount = 1;
     /// Runs without the GIL. Adds the events that the operation needs to the list.

@@ -43,7 +43,7 @@ def assert_close(actual, reference, precision="float", *, k=0):
         first = tuple(int(i) for i in np.argwhere(~good)[0])
         raise AssertionError(
             f"{np.count_nonzero(~good)} of {good.size} {actual.dtype} elements miss the {precision} standard; "
-            f"at {first} the result is {got[first]}, the reference {wanted[first]}, the allowed error {allowed[first]:.3g}"
+            f"at {first} the result is {got[first]}, the reference {wanted[first]}, the limit {allowed[first]:.3g}"
         )
 
 
