@@ -37,11 +37,9 @@ class Reshape:
         return core.resolve_shape(old, wanted, label)
 
     def __repr__(self) -> str:
-        return (
-            f"reshape({getattr(self.shape, '__name__', 'function')})"
-            if callable(self.shape)
-            else f"reshape{self.shape}"
-        )
+        if callable(self.shape):
+            return f"reshape({getattr(self.shape, '__name__', 'function')})"
+        return f"reshape({', '.join(map(str, self.shape))})"
 
 
 class Chunk(NamedTuple):
