@@ -1,0 +1,9 @@
+"""ATB's operators as plain functions.
+
+Each takes NumPy arrays, PyTorch tensors or ``atb_py.Tensor``s and returns the first input's kind. Inside
+``@atb_py.graph`` it takes traced tensors and adds a node. The dtypes and shapes that it accepts are ATB's.
+"""
+
+from atb_py.functional._elementwise import *  # noqa: F403
+
+__all__ = sorted(name for name in dir() if not name.startswith("_"))

@@ -1,0 +1,63 @@
+"""What every function shares: running a typed parameter."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Hashable
+from functools import cache
+from typing import Any, TypeVar
+
+from atb_py._errors import param_error
+from atb_py._operation import Operation
+from atb_py._param import Param, to_json
+
+# A NumPy array, a PyTorch tensor, an atb_py.Tensor or a traced tensor. Results are of the first input's kind.
+ArrayT = TypeVar("ArrayT")
+
+_MAX_OPERATIONS = 512
+_operations: dict[Hashable, Operation] = {}
+
+
+@cache
+def _field_reader(kind: type[Param]) -> Callable[[Param], tuple[Any, ...]]:
+    # The class goes in twice, so that the getter returns a tuple even where there are no fields.
+    return operator.attrgetter("__class__", "__class__", *kind._field_names())
+
+
+def _key(param: Param) -> Hashable:
+    """Tell apart all that JSON does, such as 1 and 1.0, or 0.0 and -0.0, in a fraction of its time."""
+    key: list[Hashable] = []
+    for value in _field_reader(type(param))(param):
+        if isinstance(value, (int, str, type)):
+            key.append(value if value.__class__ is not bool else (value,))
+        elif isinstance(value, float):
+            key.append((float, value.hex()))
+        elif isinstance(value, Param):
+            key.append(_key(value))
+        elif isinstance(value, (tuple, list)) and all(item.__class__ is int for item in value):
+            key.append((list, *value))
+        else:
+            key.append(to_json({"value": value}, type(param).__name__))
+    return tuple(key)
+
+
+def run(param: Param, *inputs: Any, out: Any = None) -> Any:
+    """Call the operation that has this parameter, or add it to the graph that is being traced."""
+    key = _key(param)
+    operation = _operations.get(key)
+    if operation is None:
+        if len(_operations) >= _MAX_OPERATIONS:
+            _operations.clear()  # Unlike evicting one entry, this is atomic, so threads need no lock.
+        operation = _operations[key] = Operation(param)
+    return operation(*inputs, out=out)
+
+
+def wrap_axis(axis: int, x: Any, function: str) -> int:
+    """Count a negative axis from the front. Only then is ``x`` asked for its rank, which ties a graph to its shapes."""
+    axis = operator.index(axis)
+    if axis >= 0:
+        return axis
+    rank = len(x.shape)
+    if axis < -rank:
+        raise param_error(f"{function}: axis is {axis}, but x has shape {list(x.shape)}; use {-rank} to {rank - 1}")
+    return axis + rank
