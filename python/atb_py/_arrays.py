@@ -107,10 +107,7 @@ def _adapt_torch(tensor: Any, label: str, role: TensorRole, written: bool, queue
 def _integers(values: Any, label: str, role: TensorRole) -> NDArray[Any]:
     """Make the array for a host-side input that came as a list."""
     dtype = numpy_dtype(role.dtypes[0] if role.dtypes else "int32")
-    try:
-        given = np.asarray(values)
-    except ValueError:
-        raise shape_error(f"{label} is a list whose rows differ in length") from None
+    given = _interop.to_numpy(values, label)
     if given.size == 0:
         raise error_for(Status.ERROR_INVALID_TENSOR_SIZE, f"{label} is an empty list; ATB has no empty tensors")
     array = given.astype(dtype) if given.dtype.kind in "iub" or given.dtype.kind == dtype.kind else None

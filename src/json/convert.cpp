@@ -119,7 +119,8 @@ Json ParseObject(const std::string &text)
         Refuse("the parameter is " + std::to_string(text.size()) + " bytes of JSON; the limit is " +
                std::to_string(MAX_JSON_BYTES));
     }
-    if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
+    const size_t markLength = text.compare(0, 3, "\xEF\xBB\xBF") == 0 ? 3 : 0;
+    if (text.find_first_not_of(" \t\r\n", markLength) == std::string::npos) {
         Refuse("the parameter is an empty text; write {} for the defaults");
     }
     const std::string quoted = QuoteNonFinite(text);

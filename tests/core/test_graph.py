@@ -92,7 +92,9 @@ def test_reshape_function_runs_only_for_a_new_shape(add, ints):
 def test_failed_reshape_names_the_node(add, ints, shape, text):
     graph = atb_py.graph(lambda x: add(x, x.reshape(shape)), name="g")
 
-    with raises_status("ERROR_GRAPH_NODE_RESHAPE_FUNC_FAIL", rf"node 0 \(AddcustomOperation\): input y .*\[6\].*{text}"):
+    with raises_status(
+        "ERROR_GRAPH_NODE_RESHAPE_FUNC_FAIL", rf"node 0 \(AddcustomOperation\): input y .*\[6\].*{text}"
+    ):
         graph(ints(6))
     with raises_status("INI"):
         add(np.ones(2), np.ones(2))
