@@ -6,6 +6,7 @@ project(atb_py VERSION ${atb_py_version} LANGUAGES CXX)
 
 option(ATB_PY_BUILD_PYTHON "Build the Python extension module" ON)
 option(ATB_PY_BUILD_TESTS "Build the C++ tests" OFF)
+option(ATB_PY_CXX11_ABI "Use the C++11 string ABI" ON)
 option(ATB_PY_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
@@ -14,12 +15,10 @@ include(cmake/Authoring.cmake)
 
 # From the lowest layer to the highest; docs/architecture.md describes each.
 foreach(layer simd runtime ascendc signatures atb json)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-        add_subdirectory(src/${layer})
-    endif()
+    add_subdirectory(src/${layer})
 endforeach()
 
-if(ATB_PY_BUILD_PYTHON AND EXISTS ${PROJECT_SOURCE_DIR}/src/python/CMakeLists.txt)
+if(ATB_PY_BUILD_PYTHON)
     add_subdirectory(src/python)
 endif()
 if(ATB_PY_BUILD_TESTS)
