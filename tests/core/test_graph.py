@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import desc, raises_status
 
 import atb_py
+from support import desc, raises_status
 
 
 def test_traced_once_and_serves_every_shape(add, ints):
@@ -93,7 +93,7 @@ def test_failed_reshape_names_the_node(add, ints, shape, text):
     graph = atb_py.graph(lambda x: add(x, x.reshape(shape)), name="g")
 
     with raises_status(
-        "ERROR_GRAPH_NODE_RESHAPE_FUNC_FAIL", rf"node 0 \(AddcustomOperation\): input y .*\[6\].*{text}"
+        "ERROR_GRAPH_NODE_RESHAPE_FUNC_FAIL", rf"node 0 \({add.name}\): input y .*\[6\].*{text}"
     ):
         graph(ints(6))
     with raises_status("INI"):

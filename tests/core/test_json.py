@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from support import raises_status
 
 import atb_py
 from atb_py import params
+from support import raises_status
 
 NAME = "AddcustomOperation"
 TEXT = '{\n  "addcustomDim": -1\n}\n'

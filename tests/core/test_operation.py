@@ -5,9 +5,9 @@ import pickle
 
 import numpy as np
 import pytest
-from support import assert_status, desc, raises_status
 
 import atb_py
+from support import assert_status, desc, raises_status
 
 
 @pytest.mark.parametrize("shape", [(1,), (8, 512), (3, 67, 19), (1, 2, 1, 3, 1, 2, 1, 5)])

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import raises_status, run_python
 
 import atb_py
 from atb_py import Context, Event, Stream, VariantPack, Workspace
+from support import raises_status, run_python
 
 
 def queue(operation, inputs, outputs, context):

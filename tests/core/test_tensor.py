@@ -4,10 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
-from support import bf16, desc, raises_status
 
 import atb_py
 from atb_py import Tensor
+from support import bf16, desc, raises_status
 
 
 def test_results_stay_on_the_device(add, ints):

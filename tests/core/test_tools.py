@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import run_python
 
 import atb_py
 from atb_py.cli import main
+from support import run_python
 
 
 def test_profiler_sees_each_node(add, ints, tmp_path):
