@@ -17,8 +17,6 @@ constexpr uint64_t SHARE_ALIGNMENT = 512 / sizeof(int32_t);
 constexpr uint64_t MIN_SHARE = 8192;
 // Two inputs and an output, each double-buffered.
 constexpr uint64_t BUFFER_COUNT = 6;
-// Small enough for a host's first-level cache, and large enough to hide the cost of a call.
-constexpr uint64_t PREFERRED_TILE = 1024;
 
 } // namespace
 
@@ -39,7 +37,7 @@ Mki::Status AddcustomTiling(const Mki::LaunchParam &launchParam, Mki::KernelInfo
     AddcustomTilingData tiling{};
     tiling.totalLength = total;
     tiling.blockLength = RoundUp(std::max(CeilDiv(total, cores), MIN_SHARE), SHARE_ALIGNMENT);
-    tiling.tileLength = std::min({PREFERRED_TILE, largestTile, RoundUp(total, SHARE_ALIGNMENT)});
+    tiling.tileLength = std::min(largestTile, RoundUp(total, SHARE_ALIGNMENT));
     std::memcpy(kernelInfo.GetTilingHostAddr(), &tiling, sizeof(tiling));
     kernelInfo.SetBlockDim(static_cast<uint32_t>(CeilDiv(total, tiling.blockLength)));
     return Mki::Status::OkStatus();
