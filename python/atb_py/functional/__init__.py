@@ -5,5 +5,6 @@ Each takes NumPy arrays, PyTorch tensors or ``atb_py.Tensor``s and returns the f
 """
 
 from atb_py.functional._elementwise import *  # noqa: F403
+from atb_py.functional._linear import *  # noqa: F403
 
 __all__ = sorted(name for name in dir() if not name.startswith("_"))

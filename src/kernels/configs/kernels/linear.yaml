@@ -1,0 +1,9 @@
+LinearOperation:
+    MatmulKernel:
+        host: true
+LinearSparseOperation: host-only
+TransdataOperation:
+    NdToNzKernel:
+        host: true
+    NzToNdKernel:
+        host: true
