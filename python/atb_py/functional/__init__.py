@@ -4,7 +4,11 @@ Each takes NumPy arrays, PyTorch tensors or ``atb_py.Tensor``s and returns the f
 ``@atb_py.graph`` it takes traced tensors and adds a node. The dtypes and shapes that it accepts are ATB's.
 """
 
+from atb_py.functional._activation import *  # noqa: F403
 from atb_py.functional._elementwise import *  # noqa: F403
 from atb_py.functional._linear import *  # noqa: F403
+from atb_py.functional._norm import *  # noqa: F403
+from atb_py.functional._quantize import *  # noqa: F403
+from atb_py.functional._routing import *  # noqa: F403
 
 __all__ = sorted(name for name in dir() if not name.startswith("_"))

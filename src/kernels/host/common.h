@@ -5,22 +5,11 @@
 #include <cstdint>
 #include <memory>
 
-#include "acl/acl.h"
-#include "simd/element_type.h"
+#include "host/element_types.h"
 
 namespace atb::kernels {
 
 namespace simd = atb_py::simd;
-
-/// For float, float16, bfloat16, int8 and int32.
-constexpr simd::ElementType ElementTypeOf(aclDataType dtype)
-{
-    return dtype == ACL_FLOAT16 ? simd::ElementType::Float16
-           : dtype == ACL_BF16  ? simd::ElementType::BFloat16
-           : dtype == ACL_INT8  ? simd::ElementType::Int8
-           : dtype == ACL_INT32 ? simd::ElementType::Int32
-                                : simd::ElementType::Float32;
-}
 
 /// Consecutive items, such as rows, dealt out to blocks.
 struct EvenSplit {

@@ -1,0 +1,47 @@
+// Tilings of the element-wise kernels.
+#pragma once
+
+#include "atb/types.h"
+#include "host/common.h"
+#include "mki/utils/env.h"
+#include "simd/elementwise/elementwise.h"
+
+namespace atb::kernels {
+
+/// Where an operand's element for each position of the output lies. Both fields count elements.
+struct MapView {
+    int64_t offset = 0;
+    int64_t strides[MAX_DIM] = {}; ///< The innermost is 0 or 1.
+};
+
+/// MapKernel: up to three inputs -> output.
+struct MapTiling {
+    static constexpr size_t OPERANDS = 3;
+
+    simd::MapLoop loop = nullptr;
+    simd::MapScalars scalars;
+    EvenSplit elements;
+    size_t rank = 0;
+    int64_t extents[MAX_DIM] = {}; ///< From the innermost axis outwards, as the strides are.
+    MapView views[OPERANDS];
+    int64_t inputBytes[OPERANDS] = {}; ///< Of one element; 0 for an absent input.
+    int64_t outputBytes = 0;
+};
+
+/// DynamicQuantKernel: x -> int8 y, one scale for each row.
+struct DynamicQuantTiling {
+    EvenSplit rows;
+    int64_t width;   ///< Of y.
+    bool withSwiglu; ///< The rows of x are twice as wide, and pass through SwiGLU first.
+};
+
+/// SwigluGradientKernel: dy, x -> dx.
+struct SwigluGradientTiling {
+    EvenSplit rows;
+    int64_t width; ///< Of dy.
+};
+
+/// The least value that static quantisation gives, in the modes that obey ATB's setting.
+inline float LowestInt8() { return Mki::EnvFlag("ASDOPS_QUANT_MIN_NEG_127") ? -127 : -128; }
+
+} // namespace atb::kernels
