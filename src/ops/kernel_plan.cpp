@@ -118,6 +118,16 @@ void KernelPlan::AddKernel(const char *kernel, std::shared_ptr<const void> tilin
     builder_.Add(std::move(step));
 }
 
+void KernelPlan::AddIssued(Issuer issue, const Operands &operands)
+{
+    Step step;
+    step.issue = std::move(issue);
+    for (const Operand &operand : operands) {
+        step.operands.push_back(Resolve(operand).address);
+    }
+    builder_.Add(std::move(step));
+}
+
 void KernelPlan::AddPart(std::unique_ptr<Operation> operation, const Operands &inputs, const Operands &outputs)
 {
     const auto gather = [&](const Operands &operands, SVector<Tensor> &tensors) {

@@ -45,6 +45,9 @@ public:
         AddPart(std::unique_ptr<Operation>(operation), inputs, outputs);
     }
 
+    /// Runs the launch that `issue` makes at each Execute.
+    void AddIssued(Issuer issue, const Operands &operands);
+
     /// A tensor in the workspace, with undefined contents.
     Operand Temp(const TensorDesc &desc);
     /// Another descriptor for an operand's memory, from `byteOffset` on.

@@ -27,7 +27,7 @@ std::string Locate(const Step &step, const char *text)
     return step.node.empty() ? text : Format("node {} ({}): {}", step.node, step.operation, text);
 }
 
-void RunKernel(const BoundPlan &bound, const Step &step, aclrtStream stream)
+void RunKernel(const BoundPlan &bound, const Step &step, const Mki::Launch &launch, aclrtStream stream)
 {
     uint8_t *operands[MAX_OPERANDS];
     ATB_REQUIRE(step.operands.size() <= MAX_OPERANDS, ERROR_INTERNAL_ERROR, "a kernel takes at most {} tensors",
@@ -38,26 +38,26 @@ void RunKernel(const BoundPlan &bound, const Step &step, aclrtStream stream)
     if (step.onlyIfDistinct && operands[0] == operands[1]) {
         return;
     }
-    ATB_LOG(INFO) << step.operation << " launches " << step.launch->kernel << " on " << step.launch->blocks
-                  << " blocks";
+    ATB_LOG(INFO) << step.operation << " launches " << launch.kernel << " on " << launch.blocks << " blocks";
     if (!Profiler::IsRecording()) {
-        step.launch->Run(operands);
+        launch.Run(operands);
         return;
     }
     const int64_t start = Profiler::Now();
-    step.launch->Run(operands);
-    Profiler::Record({bound.plan->name, step.node, step.operation, step.launch->kernel, step.launch->blocks,
+    launch.Run(operands);
+    Profiler::Record({bound.plan->name, step.node, step.operation, launch.kernel, launch.blocks,
                       reinterpret_cast<uint64_t>(stream), start, Profiler::Now() - start});
 }
 
-void RunKernels(const BoundPlan &bound, const Step *step, const Step *end, aclrtStream stream)
+void RunKernels(const BoundPlan &bound, const Step *step, const Step *end, const Mki::Launch *issued,
+                aclrtStream stream)
 {
     const auto describe = [&](const std::exception &error) {
         return bound.plan->name + ": " + Locate(*step, error.what());
     };
     try {
         for (; step != end; ++step) {
-            RunKernel(bound, *step, stream);
+            RunKernel(bound, *step, step->launch ? *step->launch : *issued, stream);
         }
     } catch (const Fault &fault) {
         throw Fault(fault.code, describe(fault), fault.status);
@@ -77,6 +77,15 @@ void Submit(const BoundPlan &bound, const Step &step, Submission submission)
     }
     try {
         step.submit(submission);
+    } catch (const Error &error) {
+        throw Error(error.status, Locate(step, error.what()));
+    }
+}
+
+std::shared_ptr<const Mki::Launch> Issue(const Step &step)
+{
+    try {
+        return step.issue();
     } catch (const Error &error) {
         throw Error(error.status, Locate(step, error.what()));
     }
@@ -125,7 +134,8 @@ void QueuePlan(const std::shared_ptr<const BoundPlan> &bound, HostContext &conte
             ++last;
         }
         const aclError error =
-            atb_py::runtime::Enqueue(stream, [bound, first, last, stream] { RunKernels(*bound, first, last, stream); });
+            atb_py::runtime::Enqueue(stream, [bound, first, last, issued = first->issue ? Issue(*first) : nullptr,
+                                              stream] { RunKernels(*bound, first, last, issued.get(), stream); });
         ATB_REQUIRE(error == ACL_SUCCESS, ERROR_RT_FAIL, "the stream refused the work with ACL error {}", error);
         if (SYNC_EVERY_KERNEL) {
             synchronise(id);

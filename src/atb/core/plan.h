@@ -42,6 +42,9 @@ struct Submission {
     std::vector<Pointers> operands;
 };
 
+/// Makes a launch for one run. Execute calls it, so that a collective can take its place in its group's order.
+using Issuer = std::function<std::shared_ptr<const Mki::Launch>()>;
+
 /// Either a kernel that runs on the stream, or a function that Execute calls: an event's, or a plugin's Execute.
 struct Step {
     std::shared_ptr<const Mki::Launch> launch{};
@@ -51,6 +54,7 @@ struct Step {
     uint32_t streamId = 0;       ///< 0 takes the id of the enclosing operation.
     std::string operation{};
     std::string node{}; ///< The index in each enclosing graph, such as "2/0".
+    Issuer issue{};     ///< In place of `launch`.
 };
 
 /// An output that would be wrong if it were given this input's buffer.

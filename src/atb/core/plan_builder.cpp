@@ -97,7 +97,7 @@ PlanPtr PlanBuilder::Finish()
         for (const Address &operand : step.operands) {
             if (operand.space == Address::BUFFER) {
                 buffers[operand.index].Use(i, step.streamId);
-            } else if (operand.space == Address::INPUT && step.launch) {
+            } else if (operand.space == Address::INPUT && !step.submit) {
                 plan_.inputs[operand.index].onDevice = true;
             }
         }
