@@ -19,6 +19,10 @@ constexpr size_t SlabWordsFor(size_t m) { return kVectorBytes == 64 && m <= 96 ?
 static_assert(kSlabWords * kPanelColumns * sizeof(uint32_t) <= sizeof(GemmScratch::panel));
 static_assert(kSlabWords * kMaxTileRows <= kMaxPackedRowWords);
 
+/// A panel that is one run of memory, and no larger than this, is fetched whole and in order, which is faster than slab
+/// by slab.
+constexpr size_t kMaxFetchedPanelBytes = 256 * 1024;
+
 /// The innermost loop takes this many words at a time.
 constexpr size_t kUnroll = 4;
 
@@ -70,6 +74,9 @@ template <class Product, size_t Rows> void MultiplyBlock(const Block &block)
             }
         }
     }
+    for (; ahead != block.aheadEnd; ++ahead) {
+        __builtin_prefetch(reinterpret_cast<const void *>(*ahead), 0, 2);
+    }
     uint32_t *const target = block.sums;
     if (block.addToSums) {
 #pragma GCC unroll 24
@@ -112,6 +119,8 @@ public:
     void Multiply()
     {
         const size_t chunks = DivideUp(slabs_, kMaxPackedRowWords / (tile_.rows * kSlabWords));
+        fetchesWholePanels_ = chunks == 1 && b_.alongDepth && !b_.isNz && b_.rowStride == gemm_.k &&
+                              kPanelColumns * gemm_.k * sizeof(*b_.data) <= kMaxFetchedPanelBytes;
         const size_t slabsPerChunk = DivideUp(slabs_, chunks);
         for (size_t first = 0; first < slabs_; first += slabsPerChunk) {
             const size_t end = Min(slabs_, first + slabsPerChunk);
@@ -143,22 +152,20 @@ private:
     void PackSlabOfRows(size_t slab, uint32_t *words)
     {
         PackRows<Format>(a_, RowRegion(slab), words, kSlabWords);
-        if constexpr (kHasExcess) {
-            for (size_t row = 0; row < tile_.rows; ++row, words += kSlabWords) {
-                VecU excess{};
-                for (size_t word = 0; word < WordsFor<Format>(DepthsOf(slab)); word += kLanes) {
-                    excess = Product::MultiplyAdd(LoadBits<VecU>(words + word), Product::kFlippedBits + VecU{}, excess);
-                }
-                rowExcess_[row] += ReduceSum(VecI(excess));
-            }
-        }
+        AddRowExcess<Product>(words, tile_.rows, kSlabWords, WordsFor<Format>(DepthsOf(slab)), rowExcess_);
     }
 
     void ListWhatFollows(size_t column, size_t slab, size_t firstSlab, size_t endSlab)
     {
         const bool lastPanel = column + kPanelColumns >= tile_.columns;
         lookahead_.Clear();
-        if (slab + 1 < endSlab) {
+        if (fetchesWholePanels_) {
+            if (!lastPanel) {
+                const size_t share = kPanelColumns * sizeof(*b_.data);
+                const auto *next = reinterpret_cast<const char *>(b_.At(tile_.column + column + kPanelColumns, 0));
+                lookahead_.Add(next + slab * slabDepth_ * share, 1, DepthsOf(slab) * share, 0);
+            }
+        } else if (slab + 1 < endSlab) {
             lookahead_.Add(b_, PanelRegion(column, slab + 1));
         } else if (!lastPanel) {
             lookahead_.Add(b_, PanelRegion(column + kPanelColumns, firstSlab));
@@ -197,6 +204,7 @@ private:
     GemmScratch &scratch_;
     const Input a_, b_;
     const size_t slabDepth_, slabs_;
+    bool fetchesWholePanels_ = false;
     Lookahead lookahead_;
     uint32_t rowExcess_[kHasExcess ? kMaxTileRows : 1] = {};
 };

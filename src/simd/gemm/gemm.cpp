@@ -10,30 +10,39 @@
 namespace atb_py::simd {
 namespace {
 
-/// Null where the CPU has no dot-product instruction for the type.
-GemmLoop DotProductLoop(ElementType type)
+struct LoopPair {
+    GemmLoop streaming = nullptr, blocked = nullptr;
+};
+
+/// Nulls where the CPU has no dot-product instruction for the type.
+LoopPair DotProductLoops(ElementType type)
 {
 #ifdef __x86_64__
     if (type == ElementType::Int8 && InstructionSet() >= Isa::Avx512Vnni) {
-        return avx512_vnni::MultiplyInt8;
+        return {avx512_vnni::StreamInt8, avx512_vnni::MultiplyInt8};
     }
     if (type == ElementType::BFloat16 && InstructionSet() >= Isa::Avx512Bf16) {
-        return avx512_bf16::MultiplyBFloat16;
+        return {avx512_bf16::StreamBFloat16, avx512_bf16::MultiplyBFloat16};
     }
 #else
     if (type == ElementType::Int8 && InstructionSet() == Isa::NeonDot) {
-        return neon_dot::MultiplyInt8;
+        return {neon_dot::StreamInt8, neon_dot::MultiplyInt8};
     }
 #endif
-    return nullptr;
+    return {};
 }
 
 // The choice rests on the whole product, never on a tile, so that the order of summation is the same in any tiling.
 bool Streams(const Gemm &gemm)
 {
-    // Packing pays sooner with dot-product instructions, and where a line's depth is scattered over NZ blocks.
-    const bool packsWell = DotProductLoop(gemm.inputType) != nullptr || (gemm.transposeB && gemm.b.blockStride != 0);
-    return gemm.m <= (packsWell ? kMaxStreamedRows / 2 : kMaxStreamedRows);
+    if (!gemm.transposeB || gemm.b.blockStride != 0) {
+        return gemm.m <= kMaxStreamedRows / 4;
+    }
+    // ND lines need no shuffling, so packing them pays late; latest where `a` stays in the L1 cache.
+    constexpr size_t kShortLineBytes = 1536;
+    const bool streamsWell =
+        DotProductLoops(gemm.inputType).streaming != nullptr && gemm.k * SizeOf(gemm.inputType) <= kShortLineBytes;
+    return gemm.m <= (streamsWell ? kMaxStreamedRows : kMaxStreamedRows / 2);
 }
 
 GemmLoop LoopFor(const Gemm &gemm)
@@ -47,11 +56,11 @@ GemmLoop LoopFor(const Gemm &gemm)
                                     "with an int32 bias and a float or int32 output");
     }
     const auto type = static_cast<size_t>(gemm.inputType);
-    if (Streams(gemm)) {
-        return Gemms().streaming[type];
+    LoopPair loops = DotProductLoops(gemm.inputType);
+    if (loops.blocked == nullptr) {
+        loops = {Gemms().streaming[type], Gemms().blocked[type]};
     }
-    const GemmLoop dotProducts = DotProductLoop(gemm.inputType);
-    return dotProducts != nullptr ? dotProducts : Gemms().blocked[type];
+    return Streams(gemm) ? loops.streaming : loops.blocked;
 }
 
 GemmScratch &ThreadScratch()

@@ -63,6 +63,15 @@ ATB_SIMD_INLINE Run<Count * sizeof(T)> LoadRun(const Operand<T> &operand, size_t
     }
 }
 
+/// Stands for std::false_type where the operand is known to be ND.
+struct InsideNd {};
+
+template <size_t Count, class T>
+ATB_SIMD_INLINE Run<Count * sizeof(T)> LoadRun(const Operand<T> &operand, size_t row, size_t column, InsideNd)
+{
+    return LoadBits<Run<Count * sizeof(T)>>(operand.data + row * operand.rowStride + column);
+}
+
 /// The same at the operand's edges, with zeros for whatever lies outside it.
 template <size_t Count, class T>
 __attribute__((noinline)) Run<Count * sizeof(T)> LoadRun(const Operand<T> &operand, size_t row, size_t column,

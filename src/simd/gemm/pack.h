@@ -100,6 +100,21 @@ void PackRows(const Operand<typename Format::Element> &a, const Region &region, 
     (a.alongDepth ? PackRowsAlongDepth<Format> : PackRowsAcrossLines<Format>)(a, region, words, stride);
 }
 
+/// Adds to each packed row's `excess` what Product::kFlippedBits will add to its sums.
+template <class Product>
+void AddRowExcess(const uint32_t *words, size_t rows, size_t stride, size_t wordCount, uint32_t *excess)
+{
+    if constexpr (Product::kFlippedBits != 0) {
+        for (size_t row = 0; row < rows; ++row, words += stride) {
+            VecU sums{};
+            for (size_t word = 0; word < wordCount; word += kLanes) {
+                sums = Product::MultiplyAdd(LoadBits<VecU>(words + word), Product::kFlippedBits + VecU{}, sums);
+            }
+            excess[row] += ReduceSum(VecI(sums));
+        }
+    }
+}
+
 /// Packs one step of kLanes lines of `b` into their place in a panel.
 template <class Format, class Edge>
 ATB_SIMD_INLINE void PackSquare(const Operand<typename Format::Element> &b, size_t line, size_t depth, Edge edge,

@@ -18,17 +18,25 @@ ATB_SIMD_INLINE void FetchAhead(const void *address, size_t bytes)
     __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(address) + bytes));
 }
 
-/// How far to fetch ahead in a long run of memory, and in the short runs of an ND matrix that is swept across its
-/// lines.
-constexpr size_t kLongRunAhead = 1024, kShortRunAhead = 256;
+/// How many bytes to fetch ahead: in ND and NZ weights stored line by line, and in those stored depth by depth.
+constexpr size_t kNdLinesAhead = 8192, kNzLinesAhead = 1024, kNdDepthsAhead = 256, kNzDepthsAhead = 2048;
+
+template <class Format> constexpr size_t kStepBytes = kStepDepth<Format> * sizeof(typename Format::Element);
+
+/// Step s of a pass along the depth fetches address + s * step + {0, spread} + {0, pairSpread}.
+struct Fetch {
+    uintptr_t address;
+    size_t step, spread, pairSpread;
+};
 
 struct Pass {
-    size_t line, lineStep; ///< Lines, or vectors of lines, start at line, line + lineStep, ...
+    size_t line;
     size_t depth, depthEnd;
     const uint32_t *rows; ///< Packed, from `depth` on.
     size_t rowStride;
     uint32_t *sums; ///< Of `line`.
     size_t sumStride;
+    Fetch fetch = {};
 };
 
 /// How much of a pass's width fits the registers at once.
@@ -66,31 +74,43 @@ template <class Format, size_t Rows> void PassAlongDepth(const Operand<typename 
         size_t lines[kWidth];
 #pragma GCC unroll 4
         for (size_t j = 0; j < kWidth; ++j) {
-            lines[j] = Min(pass.line + (first + j) * pass.lineStep, b.rows - 1);
+            lines[j] = Min(pass.line + first + j, b.rows - 1);
         }
         const uint32_t *rows = pass.rows;
+        const size_t rowStride = pass.rowStride, fetchStep = pass.fetch.step, fetchSpread = pass.fetch.spread,
+                     fetchPair = pass.fetch.pairSpread;
+        uintptr_t fetch = pass.fetch.address + first / 2 * fetchPair;
         size_t depth = pass.depth;
         const auto step = [&](auto edge) __attribute__((always_inline)) {
             VecU raw[kWidth];
 #pragma GCC unroll 4
             for (size_t j = 0; j < kWidth; ++j) {
-                FetchAhead(b.At(lines[j], depth), kLongRunAhead);
+                __builtin_prefetch(reinterpret_cast<const void *>(fetch + j % 2 * fetchSpread + j / 2 * fetchPair));
                 raw[j] = Format::Raw(b, lines[j], depth, edge);
             }
+            fetch += fetchStep;
 #pragma GCC unroll 2
             for (size_t part = 0; part < Format::kParts; ++part, rows += kLanes) {
 #pragma GCC unroll 4
                 for (size_t row = 0; row < Rows; ++row) {
-                    const auto factors = LoadBits<VecU>(rows + row * pass.rowStride);
+                    const VecU factors = InRegister(LoadBits<VecU>(rows + row * rowStride));
 #pragma GCC unroll 4
                     for (size_t j = 0; j < kWidth; ++j) {
-                        sums[row][j] = Product::MultiplyAdd(factors, Format::Part(raw[j], part), sums[row][j]);
+                        const VecU words = Format::Part(raw[j], part) ^ Product::kFlippedBits;
+                        sums[row][j] = Product::MultiplyAdd(factors, words, sums[row][j]);
                     }
                 }
             }
         };
-        for (; depth + kStepDepth<Format> <= pass.depthEnd; depth += kStepDepth<Format>) {
-            step(std::false_type{});
+        const auto wholeSteps = [&](auto inside) __attribute__((always_inline)) {
+            for (const size_t end = pass.depthEnd; depth + kStepDepth<Format> <= end; depth += kStepDepth<Format>) {
+                step(inside);
+            }
+        };
+        if (kStepBytes<Format> > kNzBlockBytes && !b.isNz) {
+            wholeSteps(InsideNd{});
+        } else {
+            wholeSteps(std::false_type{});
         }
         if (depth < pass.depthEnd) {
             step(std::true_type{});
@@ -98,11 +118,9 @@ template <class Format, size_t Rows> void PassAlongDepth(const Operand<typename 
 #pragma GCC unroll 4
         for (size_t row = 0; row < Rows; ++row) {
             const Vec<Sum, 4> totals = SumEach<Sum>(sums[row][0], sums[row][1], sums[row][2], sums[row][3]);
-#pragma GCC unroll 4
-            for (size_t j = 0; j < kWidth; ++j) {
-                uint32_t *target = pass.sums + row * pass.sumStride + (first + j) * pass.lineStep;
-                StoreBits(target, LoadBits<Sum>(target) + totals[j]);
-            }
+            uint32_t *target = pass.sums + row * pass.sumStride + first;
+            // With half the width, the upper totals are 0.
+            StoreBits(target, LoadBits<Vec<Sum, 4>>(target) + totals);
         }
     }
 }
@@ -114,7 +132,7 @@ void PassAcrossLines(const Operand<typename Format::Element> &b, const Pass &pas
     using Product = typename Format::Product;
     using Sums = Vec<typename Product::Sum>;
     constexpr size_t kWidth = kWidthAtOnce<Rows>;
-    const size_t ahead = b.isNz ? kLongRunAhead : kShortRunAhead;
+    const size_t ahead = b.isNz ? kNzDepthsAhead : kNdDepthsAhead;
     for (size_t offset = 0; offset < kPassWidth * kLanes; offset += kWidth * kLanes) {
         Sums sums[Rows][kWidth] = {};
         const uint32_t *rows = pass.rows;
@@ -132,7 +150,7 @@ void PassAcrossLines(const Operand<typename Format::Element> &b, const Pass &pas
                                 FetchAhead(b.At(depth + next, line), ahead);
                             }
                         }
-                        const VecU words = Format::AcrossLines(b, line, depth + part, Edge{});
+                        const VecU words = Format::AcrossLines(b, line, depth + part, Edge{}) ^ Product::kFlippedBits;
 #pragma GCC unroll 4
                         for (size_t row = 0; row < Rows; ++row) {
                             const VecU factor = rows[row * pass.rowStride + part * kLanes + i] + VecU{};
@@ -164,58 +182,78 @@ public:
     void Multiply()
     {
         std::memset(scratch_.sums, 0, tile_.rows * sumStride_ * sizeof(uint32_t));
+        const size_t chunkDepth =
+            DepthOf<Format>(kMaxPackedRowWords / tile_.rows / kChunkUnit * kChunkUnit - kChunkUnit);
         // Where successive depths lie far apart, a few of them are swept across the whole tile.
-        const size_t sweepDepth = b_.alongDepth != b_.isNz ? kChunkDepth
-                                  : b_.isNz                ? 16 * Input::kBlock
+        const size_t sweepDepth = b_.alongDepth != b_.isNz ? chunkDepth
+                                  : b_.isNz                ? 8 * Input::kBlock
                                                            : kStepDepth<Format>;
-        for (size_t chunk = 0; chunk < gemm_.k; chunk += kChunkDepth) {
-            const size_t chunkEnd = Min(gemm_.k, chunk + kChunkDepth);
+        for (size_t chunk = 0; chunk < gemm_.k; chunk += chunkDepth) {
+            const size_t chunkEnd = Min(gemm_.k, chunk + chunkDepth), words = WordsFor<Format>(chunkEnd - chunk);
             // The odd stride keeps the rows in different sets of the cache.
-            const size_t rowStride = WordsFor<Format>(chunkEnd - chunk) | kLanes;
+            const size_t rowStride = words | kLanes;
             PackRows<Format>(Input::A(gemm_), {tile_.row, tile_.rows, chunk, chunkEnd - chunk}, scratch_.rows,
                              rowStride);
+            AddRowExcess<Product>(scratch_.rows, tile_.rows, rowStride, words, rowExcess_);
             for (size_t depth = chunk; depth < chunkEnd; depth += sweepDepth) {
-                const Pass pass{tile_.column,
-                                1,
-                                depth,
-                                Min(chunkEnd, depth + sweepDepth),
-                                scratch_.rows + WordsFor<Format>(depth - chunk),
-                                rowStride,
-                                scratch_.sums,
-                                sumStride_};
-                b_.alongDepth ? SweepAlongDepth(pass) : SweepAcrossLines(pass);
+                const uint32_t *rows = scratch_.rows + WordsFor<Format>(depth - chunk);
+                const size_t end = Min(chunkEnd, depth + sweepDepth);
+                const Pass pass{tile_.column, depth, end, rows, rowStride, scratch_.sums, sumStride_};
+                !b_.alongDepth ? SweepAcrossLines(pass) : b_.isNz ? SweepNzAlongDepth(pass) : SweepNdAlongDepth(pass);
             }
         }
-        Finish(gemm_, tile_, {scratch_.sums, sumStride_});
+        Finish(gemm_, tile_, {scratch_.sums, sumStride_, rowExcess_});
     }
 
 private:
     using Input = Operand<typename Format::Element>;
+    using Product = typename Format::Product;
     using PassLoop = void (*)(const Input &, const Pass &);
-    static constexpr size_t kChunkWords = 8192, kChunkDepth = DepthOf<Format>(kChunkWords);
-    static_assert(kMaxStreamedRows * (kChunkWords + kLanes) <= kMaxPackedRowWords);
+    static constexpr PassLoop kAlongDepth[kPassRows] = {PassAlongDepth<Format, 1>, PassAlongDepth<Format, 2>,
+                                                        PassAlongDepth<Format, 3>, PassAlongDepth<Format, 4>};
+    /// The words of a chunk of a row are a multiple of this.
+    static constexpr size_t kChunkUnit = 256;
 
-    /// Runs `pass`, moved on by `column`, over all rows. `byRows[i]` takes i + 1 rows.
-    template <size_t MostRows> void RunPass(const PassLoop (&byRows)[MostRows], Pass pass, size_t column) const
+    /// Runs `pass`, moved on by `column`, over all rows. `byRows[i]` takes i + 1 rows, and fetches `fetchedBytes`.
+    template <size_t MostRows>
+    void RunPass(const PassLoop (&byRows)[MostRows], Pass pass, size_t column, size_t fetchedBytes = 0) const
     {
         pass.line += column;
         pass.sums += column;
         for (size_t row = 0; row < tile_.rows; row += MostRows) {
             byRows[Min(MostRows, tile_.rows - row) - 1](b_, pass);
+            pass.fetch.address += fetchedBytes;
             pass.rows += MostRows * pass.rowStride;
             pass.sums += MostRows * pass.sumStride;
         }
     }
 
-    void SweepAlongDepth(Pass pass) const
+    uintptr_t AddressOf(size_t line, size_t depth) const { return reinterpret_cast<uintptr_t>(b_.At(line, depth)); }
+
+    /// A step's lines are neighbours, in one NZ block or in two.
+    void SweepNzAlongDepth(Pass pass) const
     {
-        static constexpr PassLoop kByRows[kPassRows] = {PassAlongDepth<Format, 1>, PassAlongDepth<Format, 2>,
-                                                        PassAlongDepth<Format, 3>, PassAlongDepth<Format, 4>};
-        // ND lines from distant parts of the tile make long runs of memory; in NZ order, neighbouring lines do.
-        const size_t passes = DivideUp(tile_.columns, kPassWidth);
-        pass.lineStep = b_.isNz ? 1 : passes;
-        for (size_t i = 0; i < passes; ++i) {
-            RunPass(kByRows, pass, b_.isNz ? i * kPassWidth : i);
+        const size_t blockBytes = b_.blockStride * sizeof(*b_.data);
+        pass.fetch = {0, kStepBytes<Format> * blockBytes / kNzBlockBytes,
+                      kStepBytes<Format> > kNzBlockBytes ? blockBytes : 0, kCacheLineBytes};
+        for (size_t column = 0; column < tile_.columns; column += kPassWidth) {
+            pass.fetch.address = AddressOf(pass.line + column, pass.depth) + kNzLinesAhead;
+            RunPass(kAlongDepth, pass, column);
+        }
+    }
+
+    /// The passes over the same lines share the fetching of later ones, so that memory is never idle.
+    void SweepNdAlongDepth(Pass pass) const
+    {
+        const size_t depths = pass.depthEnd - pass.depth, lineBytes = b_.rowStride * sizeof(*b_.data);
+        const size_t linesAhead = Max(kPassWidth, DivideUp(kNdLinesAhead, depths * sizeof(*b_.data)));
+        const size_t share = DivideUp(kStepBytes<Format>, DivideUp(tile_.rows, kPassRows));
+        // Lines that follow one another in memory arrive fastest when they are fetched as a single stream.
+        pass.fetch = b_.rowStride == depths ? Fetch{0, kPassWidth * share, share, 2 * share}
+                                            : Fetch{0, share, lineBytes, 2 * lineBytes};
+        for (size_t column = 0; column < tile_.columns; column += kPassWidth) {
+            pass.fetch.address = AddressOf(pass.line + column + linesAhead, pass.depth);
+            RunPass(kAlongDepth, pass, column, DivideUp(depths, kStepDepth<Format>) * pass.fetch.step);
         }
     }
 
@@ -244,6 +282,7 @@ private:
     GemmScratch &scratch_;
     const Input b_;
     const size_t sumStride_;
+    uint32_t rowExcess_[kMaxStreamedRows] = {};
 };
 
 template <class Format> void MultiplyStreaming(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)

@@ -16,7 +16,7 @@ struct GemmTile {
 constexpr size_t kRowUnit = 6, kColumnUnit = 64, kStreamedColumnUnit = 32;
 
 /// The most rows that the streaming loops take.
-constexpr size_t kMaxStreamedRows = 8;
+constexpr size_t kMaxStreamedRows = 32;
 
 /// Limits on a tile, and on the part of `a` that is packed at a time. The latter should fit the L2 cache with room to
 /// spare.
@@ -39,15 +39,18 @@ struct GemmLoops {
 
 const GemmLoops &Gemms();
 
-// Blocked loops on dot-product instructions, from dot_products/.
+// Blocked and streaming loops on dot-product instructions, from dot_products/.
 namespace avx512_vnni {
 void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-}
+void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+} // namespace avx512_vnni
 namespace neon_dot {
 void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-}
+void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+} // namespace neon_dot
 namespace avx512_bf16 {
 void MultiplyBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-}
+void StreamBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+} // namespace avx512_bf16
 
 } // namespace atb_py::simd

@@ -16,6 +16,8 @@ using namespace atb_py::simd;
 namespace atb_py::simd::emulated {
 void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 void MultiplyBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+void StreamBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 } // namespace atb_py::simd::emulated
 
 namespace {
@@ -181,21 +183,21 @@ void CheckRandomShapes(ElementType type, const Runner &run)
                      run);
     }
     // No depth; several chunks of depth, streamed and blocked; several tiles each way.
-    for (const Shape shape : {Shape{3, 5, 0}, {20, 5, 0}, {2, 3, 16500}, {255, 3, 1900}, {270, 70, 33}}) {
+    for (const Shape shape :
+         {Shape{3, 5, 0}, {20, 5, 0}, {2, 3, 16500}, {8, 5, 41000}, {255, 3, 1900}, {270, 70, 33}}) {
         CheckProduct(random, type, shape, random() % 16, run);
     }
     CheckProduct(random, type, {100, 67, 1700}, 1, run);
     CheckProduct(random, type, {2, 4200, 17}, 2, run);
 }
 
-[[maybe_unused]] Runner TilesOn(GemmLoop loop)
+[[maybe_unused]] Runner TilesOn(GemmLoop loop, size_t rows = kMaxTileRows)
 {
-    return [loop](const Gemm &gemm) {
+    return [loop, rows](const Gemm &gemm) {
         static GemmScratch scratch;
-        for (size_t row = 0; row < gemm.m; row += kMaxTileRows) {
+        for (size_t row = 0; row < gemm.m; row += rows) {
             for (size_t column = 0; column < gemm.n; column += 2 * kColumnUnit) {
-                loop(gemm,
-                     {row, std::min(kMaxTileRows, gemm.m - row), column, std::min(2 * kColumnUnit, gemm.n - column)},
+                loop(gemm, {row, std::min(rows, gemm.m - row), column, std::min(2 * kColumnUnit, gemm.n - column)},
                      scratch);
             }
         }
@@ -247,6 +249,9 @@ TEST(DotProductLoopsMatchTheReferenceUnderEmulation)
         CheckRandomShapes(ElementType::BFloat16, TilesOn(emulated::MultiplyBFloat16));
         CheckRandomShapes(ElementType::Int8, TilesOn(emulated::MultiplyInt8));
         CheckInt8Extremes(TilesOn(emulated::MultiplyInt8));
+        CheckRandomShapes(ElementType::BFloat16, TilesOn(emulated::StreamBFloat16, kMaxStreamedRows));
+        CheckRandomShapes(ElementType::Int8, TilesOn(emulated::StreamInt8, kMaxStreamedRows));
+        CheckInt8Extremes(TilesOn(emulated::StreamInt8, kMaxStreamedRows));
     }
 }
 #endif

@@ -1,4 +1,5 @@
 #include "simd/gemm/blocked.h"
+#include "simd/gemm/streaming.h"
 
 namespace atb_py::simd::ATB_SIMD_ISA {
 namespace {
@@ -18,6 +19,11 @@ struct BFloat16PairProduct {
 void MultiplyBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
 {
     MultiplyBlocked<DotFormat<BFloat16, BFloat16PairProduct>>(gemm, tile, scratch);
+}
+
+void StreamBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
+{
+    MultiplyStreaming<DotFormat<BFloat16, BFloat16PairProduct>>(gemm, tile, scratch);
 }
 
 } // namespace atb_py::simd::ATB_SIMD_ISA

@@ -1,4 +1,5 @@
 #include "simd/gemm/blocked.h"
+#include "simd/gemm/streaming.h"
 
 namespace atb_py::simd::ATB_SIMD_ISA {
 namespace {
@@ -19,6 +20,11 @@ struct Int8QuadProduct {
 void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
 {
     MultiplyBlocked<DotFormat<int8_t, Int8QuadProduct>>(gemm, tile, scratch);
+}
+
+void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
+{
+    MultiplyStreaming<DotFormat<int8_t, Int8QuadProduct>>(gemm, tile, scratch);
 }
 
 } // namespace atb_py::simd::ATB_SIMD_ISA
