@@ -97,11 +97,19 @@ def _adapt_torch(tensor: Any, label: str, role: TensorRole, written: bool, queue
         if queued:
             raise _refuse_copy(label, "not contiguous")
         plain, is_copy = plain.new_empty(plain.shape).copy_(plain), True
-    if plain.is_cpu:
-        return Adapted(plain, is_copy, shape)
-    torch.npu.current_stream().synchronize()
-    desc = TensorDesc(plain.shape, plain.dtype)
-    return Adapted(Tensor._from_pointer(plain.data_ptr(), desc, plain, plain.device.index), is_copy, shape)
+    return Adapted(plain, is_copy, shape)
+
+
+def reach_npu(tensor: Any) -> int:
+    """Wait until an npu tensor is ready, and return the index of its device; or -1 for any other device."""
+    device = tensor.device
+    if device.type != "npu":
+        return -1
+    torch = sys.modules["torch"]
+    if not hasattr(torch.npu, "_emulated") and core.describe_backend()[0] == "host":
+        raise memory_layout_error("a tensor is on a real NPU, but this build of atb_py runs on the host; use .cpu()")
+    torch.accelerator.current_stream(device.index).synchronize()
+    return int(device.index)
 
 
 def _integers(values: Any, label: str, role: TensorRole) -> NDArray[Any]:
@@ -184,7 +192,7 @@ def write_back(given: Any, copy: Any) -> None:
     elif copy is None:
         sys.modules["torch"].autograd.graph.increment_version(given)
     else:
-        given.detach().copy_(copy._buffer.owner if isinstance(copy, Tensor) else copy)
+        given.detach().copy_(copy)
 
 
 core.connect(
@@ -198,4 +206,5 @@ core.connect(
     allocate=allocate,
     convert_result=_interop.like,
     write_back=write_back,
+    reach_npu=reach_npu,
 )

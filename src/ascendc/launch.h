@@ -47,6 +47,19 @@ void Run(const KernelLaunch &launch);
 void SetChecking(bool on);
 bool CheckingIsOn();
 
+/// Sees each <<<>>> launch before it is queued, with its pointer arguments, and may throw to refuse it.
+class LaunchWatcher {
+public:
+    virtual void OnLaunch(const char *kernel, int64_t blocks, const void *const *pointers, size_t count) = 0;
+
+protected:
+    ~LaunchWatcher() = default;
+};
+
+/// Sets this thread's watcher, which may be null, and returns the previous one.
+LaunchWatcher *SetLaunchWatcher(LaunchWatcher *watcher);
+LaunchWatcher *GetLaunchWatcher();
+
 } // namespace atb_py::ascendc
 
 extern "C" {

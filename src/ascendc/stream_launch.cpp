@@ -1,6 +1,7 @@
 // Launches written with <<<...>>>.
 #include <cstdio>
 #include <memory>
+#include <utility>
 
 #include "ascendc/hazard.h"
 #include "kernel_launch.h"
@@ -8,6 +9,14 @@
 #include "runtime/tasks.h"
 
 namespace atb_py::ascendc {
+namespace {
+
+thread_local LaunchWatcher *g_watcher = nullptr;
+
+} // namespace
+
+LaunchWatcher *SetLaunchWatcher(LaunchWatcher *watcher) { return std::exchange(g_watcher, watcher); }
+LaunchWatcher *GetLaunchWatcher() { return g_watcher; }
 
 void EnqueueKernel(Site site, const char *name, KernelType type, int64_t numBlocks, void *stream, BoundKernel *kernel)
 {

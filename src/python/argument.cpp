@@ -40,10 +40,17 @@ py::object Attribute(py::handle object, PyObject *name) { return Steal(PyObject_
 py::object Method(py::handle object, PyObject *name) { return Steal(PyObject_CallMethodNoArgs(object.ptr(), name)); }
 bool IsTrue(const py::object &value) { return value.ptr() == Py_True; }
 
+/// `table[key]` for a dictionary with `__missing__`, whose subscript is slow even when the key is there.
+py::object LookUp(py::handle table, py::handle key)
+{
+    PyObject *known = PyDict_GetItem(table.ptr(), key.ptr());
+    return known != nullptr ? py::reinterpret_borrow<py::object>(known)
+                            : Steal(PyObject_GetItem(table.ptr(), key.ptr()));
+}
+
 aclDataType DtypeCode(py::handle dtype)
 {
-    return static_cast<aclDataType>(
-        PyLong_AsLong(Steal(PyObject_GetItem(GetHooks().dtypeCodes.ptr(), dtype.ptr())).ptr()));
+    return static_cast<aclDataType>(PyLong_AsLong(LookUp(GetHooks().dtypeCodes, dtype).ptr()));
 }
 
 /// Null until the program has imported torch.
@@ -88,14 +95,13 @@ bool ViewNumPy(py::handle object, Argument &argument)
 
 void *TorchData(py::handle tensor) { return PyLong_AsVoidPtr(Method(tensor, GetNames().dataPtr).ptr()); }
 
-bool ViewTorch(py::handle tensor, Argument &argument)
+bool ViewTorchMemory(py::handle tensor, Argument &argument)
 try {
     const Names &names = GetNames();
     const aclDataType dtype = argument.desc.dtype = DtypeCode(Attribute(tensor, names.dtype));
     const bool isComplex = dtype == ACL_COMPLEX64 || dtype == ACL_COMPLEX128;
-    if (dtype == ACL_DT_UNDEFINED || !IsTrue(Attribute(tensor, names.isCpu)) ||
-        !IsTrue(Method(tensor, names.isContiguous)) || IsTrue(Method(tensor, names.isNeg)) ||
-        (isComplex && IsTrue(Method(tensor, names.isConj))) ||
+    if (dtype == ACL_DT_UNDEFINED || !IsTrue(Method(tensor, names.isContiguous)) ||
+        IsTrue(Method(tensor, names.isNeg)) || (isComplex && IsTrue(Method(tensor, names.isConj))) ||
         (argument.written && IsTrue(Attribute(tensor, names.requiresGrad)))) {
         return false;
     }
@@ -115,6 +121,12 @@ try {
         throw;
     }
     return false;
+}
+
+bool ViewTorch(py::handle tensor, Argument &argument)
+{
+    return ViewTorchMemory(tensor, argument) && (IsTrue(Attribute(tensor, GetNames().isCpu)) ||
+                                                 (argument.device = GetHooks().reachNpu(tensor).cast<int>()) >= 0);
 }
 
 void ViewBuffer(const Buffer &buffer, Argument &argument)
@@ -160,7 +172,7 @@ bool TryView(py::handle object, ArrayKind kind, Argument &argument)
 void AllocateArray(const atb::TensorDesc &desc, Argument &argument)
 {
     static_assert(sizeof(Py_intptr_t) == sizeof(int64_t));
-    py::object dtype = Steal(PyObject_GetItem(GetHooks().numpyDtypes.ptr(), py::int_(int{desc.dtype}).ptr()));
+    py::object dtype = LookUp(GetHooks().numpyDtypes, py::int_(int{desc.dtype}));
     const NumPy &numpy = NumPy::get();
     PyObject *array = numpy.PyArray_NewFromDescr_(
         numpy.PyArray_Type_, dtype.release().ptr(), static_cast<int>(desc.shape.dimNum),

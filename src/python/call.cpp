@@ -281,8 +281,27 @@ void Call::DetourAliasedOutputs()
     }
 }
 
+/// Other arrays are copied to the device as needed, but a PyTorch program must fail here as it would with torch_npu.
+void Call::CheckTorchDevices() const
+{
+    size_t onCpu = SIZE_MAX, onNpu = SIZE_MAX;
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+        const bool isConstant = i < inputCount_ && i >= inputCount_ - program_.constants.size();
+        if (arguments_[i].kind == ArrayKind::TORCH && arguments_[i].itemCount == 0 && !isConstant &&
+            !(i < inputCount_ && program_.inputs[i].onHost)) {
+            size_t &first = arguments_[i].device < 0 ? onCpu : onNpu;
+            first = std::min(first, i);
+        }
+    }
+    if (onCpu != SIZE_MAX && onNpu != SIZE_MAX) {
+        Fail(atb::ERROR_RT_FAIL, program_.name + ": expected all tensors to be on the same device, but " +
+                                     Label(onNpu) + " is on npu and " + Label(onCpu) + " on cpu; use .npu()");
+    }
+}
+
 void Call::Place()
 {
+    CheckTorchDevices();
     const bool borrows = BorrowsHostMemory();
     for (size_t i = 0; i < arguments_.size(); ++i) {
         Argument &argument = arguments_[i];

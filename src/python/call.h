@@ -59,6 +59,7 @@ private:
     const Argument *Model() const;
     void Stage(size_t index);
     void DetourAliasedOutputs();
+    void CheckTorchDevices() const;
 
     const Program &program_;
     int device_;

@@ -50,7 +50,7 @@ private:
 struct Hooks {
     py::object makeError, makeRole, tensorType, wrapBuffer;
     py::object dtypeCodes, numpyDtypes;
-    py::object adapt, allocate, convertResult, writeBack;
+    py::object adapt, allocate, convertResult, writeBack, reachNpu;
 };
 
 Hooks &GetHooks();

@@ -88,7 +88,6 @@ void DefineBuffer(py::module_ &module)
                  return py::make_tuple(FromDesc(buffer.desc), reinterpret_cast<uintptr_t>(buffer.data), buffer.size,
                                        buffer.device);
              })
-        .def_readonly("owner", &Buffer::owner)
         .def("copy_array", CopyArray)
         .def("copy_buffer",
              [](const Buffer &buffer, const Buffer &source) {

@@ -12,7 +12,7 @@ void Connect(const py::kwargs &hooks)
 {
     GetHooks() = {hooks["make_error"],     hooks["make_role"],    hooks["tensor_type"], hooks["wrap_buffer"],
                   hooks["dtype_codes"],    hooks["numpy_dtypes"], hooks["adapt"],       hooks["allocate"],
-                  hooks["convert_result"], hooks["write_back"]};
+                  hooks["convert_result"], hooks["write_back"],   hooks["reach_npu"]};
 }
 
 py::tuple DescribeBackend()
@@ -48,6 +48,9 @@ void DefineModule(py::module_ &module)
     module.def("start_profile", StartProfile);
     module.def("stop_profile", FinishProfile);
     module.def("relabel_dlpack", RelabelDlpack);
+    module.def("silence_log", [](bool silent) {
+        Check(silent ? atb::Utils::SetLogLevel(atb::LogLevel::NONE) : atb::Utils::ResetLogLevel());
+    });
     module.def("leak", [](py::handle object) { object.inc_ref(); });
     DefineDevice(module);
     DefinePrograms(module);

@@ -23,6 +23,9 @@ ATB_PY_PRIMITIVE void EnqueueKernel(Site site, const char *name, KernelType type
 template <class T> T KernelArgument(const T &value) { return value; }
 template <class T> T *KernelArgument(T *pointer) { return ToKernelAddress(pointer); }
 
+template <class T> const void *PointerIn(const T &) { return nullptr; }
+template <class T> const void *PointerIn(T *pointer) { return (const void *)pointer; } // It may be volatile.
+
 template <class Closure> BoundKernel *Bind(Closure closure)
 {
     struct Bound final : BoundKernel {
@@ -38,6 +41,10 @@ template <class Second, class Kernel, class... Arguments>
 void LaunchKernel(Site site, const char *name, KernelType type, int64_t numBlocks, Second /*second*/, void *stream,
                   Kernel kernel, Arguments... arguments)
 {
+    if (LaunchWatcher *watcher = GetLaunchWatcher()) {
+        const void *const pointers[] = {PointerIn(arguments)..., nullptr};
+        watcher->OnLaunch(name, numBlocks, pointers, sizeof...(arguments));
+    }
     EnqueueKernel(site, name, type, numBlocks, stream, Bind([=] { kernel(KernelArgument(arguments)...); }));
 }
 

@@ -96,7 +96,7 @@ void Write(Level level, const char *file, int line, const std::string &message)
     const std::string text =
         Format("[{}] [{}] [{}] [{}:{}] {}\n", Timestamp("%F %T"), LEVEL_NAMES[static_cast<int>(level)],
                syscall(SYS_gettid), slash != nullptr ? slash + 1 : file, line, message);
-    if (EnvFlag("ASCEND_SLOG_PRINT_TO_STDOUT")) {
+    if (EnvFlag("ASCEND_SLOG_PRINT_TO_STDOUT") || EnvFlag("SLOG_PRINT_TO_STDOUT")) {
         std::fputs(text.c_str(), stdout);
         std::fflush(stdout);
     }
