@@ -5,7 +5,9 @@ Each takes NumPy arrays, PyTorch tensors or ``atb_py.Tensor``s and returns the f
 """
 
 from atb_py.functional._activation import *  # noqa: F403
+from atb_py.functional._cache import *  # noqa: F403
 from atb_py.functional._elementwise import *  # noqa: F403
+from atb_py.functional._layout import *  # noqa: F403
 from atb_py.functional._linear import *  # noqa: F403
 from atb_py.functional._norm import *  # noqa: F403
 from atb_py.functional._quantize import *  # noqa: F403

@@ -1,0 +1,112 @@
+"""Functions that cut, join, rearrange and index."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from atb_py.functional._run import ArrayT, run, wrap_axis
+from atb_py.params import ConcatParam, GatherParam, RepeatParam, SliceParam, SplitParam, TransposeParam
+
+__all__ = ["concat", "crop", "split", "take", "tile", "transpose"]
+
+
+def split(
+    x: ArrayT, sections: int | Sequence[int], axis: int = -1, *, out: Sequence[ArrayT] | None = None
+) -> tuple[ArrayT, ...]:
+    """Copy out two or three consecutive pieces of an axis.
+
+    Args:
+        x: float16 or bfloat16; for two pieces also int64.
+        sections: The number of equal pieces, or the size of each piece.
+        axis: With sizes, a negative axis makes a graph depend on its inputs' shapes.
+        out: Receives the pieces.
+
+    Example:
+        >>> [piece.tolist() for piece in split(np.arange(5, dtype=np.float16), [2, 3])]
+        [[0.0, 1.0], [2.0, 3.0, 4.0]]
+    """
+    if hasattr(sections, "__len__"):
+        sizes: Any = sections
+        param = SplitParam(splitDim=wrap_axis(axis, x, "split"), splitNum=len(sizes), splitSizes=list(sizes))
+    else:
+        param = SplitParam(splitDim=axis, splitNum=sections)
+    return run(param, x, out=out)
+
+
+def concat(x: ArrayT, y: Any, axis: int = 0, *, out: ArrayT | None = None) -> ArrayT:
+    """Join two float16 or bfloat16 arrays whose shapes differ only along ``axis``.
+
+    Example:
+        >>> concat(np.zeros((1, 2), np.float16), np.ones((1, 1), np.float16), axis=-1).tolist()
+        [[0.0, 0.0, 1.0]]
+    """
+    return run(ConcatParam(concatDim=axis), x, y, out=out)
+
+
+def crop(x: ArrayT, offsets: Sequence[int], sizes: Sequence[int], *, out: ArrayT | None = None) -> ArrayT:
+    """Copy out a box, with ATB's Slice. The rank is kept.
+
+    Args:
+        x: float16, bfloat16, float32, int8, bool, int32 or uint32.
+        offsets: Where the box starts on each axis. Negative values count from the end.
+        sizes: Its length on each axis; -1 runs to the end.
+        out: Receives the result.
+
+    Example:
+        >>> crop(np.arange(6, dtype=np.int32).reshape(2, 3), [-1, 1], [1, -1]).tolist()
+        [[4, 5]]
+    """
+    return run(SliceParam(offsets=list(offsets), size=list(sizes)), x, out=out)
+
+
+def transpose(x: ArrayT, axes: Sequence[int] | None = None, *, out: ArrayT | None = None) -> ArrayT:
+    """Copy ``x`` so that axis ``i`` of the result is its axis ``axes[i]``.
+
+    Args:
+        x: float16, bfloat16, int8, int32 or int64.
+        axes: Negative values count from the end. By default the axes are reversed.
+        out: Receives the result.
+
+    Example:
+        >>> transpose(np.array([[1, 2, 3], [4, 5, 6]], np.int32)).tolist()
+        [[1, 4], [2, 5], [3, 6]]
+    """
+    source: Any = x
+    order = range(len(source.shape))[::-1] if axes is None else axes
+    return run(TransposeParam(perm=[axis + len(order) if axis < 0 else axis for axis in order]), x, out=out)
+
+
+def tile(x: ArrayT, repeats: Sequence[int], *, out: ArrayT | None = None) -> ArrayT:
+    """Lay copies of a float16 or bfloat16 array side by side, as ``numpy.tile`` does.
+
+    Args:
+        x: It gains leading axes if ``repeats`` is longer than its rank.
+        repeats: The number of copies along each axis, for at least as many axes as ``x`` has.
+        out: Receives the result.
+
+    Example:
+        >>> tile(np.array([1, 2], np.float16), [2, 2]).tolist()
+        [[1.0, 2.0, 1.0, 2.0], [1.0, 2.0, 1.0, 2.0]]
+    """
+    return run(RepeatParam(multiples=list(repeats)), x, out=out)
+
+
+def take(x: ArrayT, indices: Any, axis: int = 0, *, batch_dims: int = 0, out: ArrayT | None = None) -> ArrayT:
+    """Pick whole slices along an axis, as an embedding look-up does, with ATB's Gather.
+
+    Args:
+        x: float16, bfloat16, float32, int32, uint32 or int64.
+        indices: int32, uint32 or int64, from 0 to ``x.shape[axis] - 1``.
+        axis: Negative values count from the end.
+        batch_dims: Leading axes that ``x`` and ``indices`` share, at most ``axis``.
+        out: Receives the result, of shape ``x.shape[:axis] + indices.shape[batch_dims:] + x.shape[axis + 1:]``.
+
+    Raises:
+        InvalidParamError: An index is out of range. Nothing has been written.
+
+    Example:
+        >>> take(np.array([[1, 2], [3, 4]], np.int32), np.array([1, 1, 0])).tolist()
+        [[3, 4], [3, 4], [1, 2]]
+    """
+    return run(GatherParam(axis=wrap_axis(axis, x, "take"), batchDims=batch_dims), x, indices, out=out)

@@ -1,0 +1,55 @@
+// What the kernels that move data share: how work is cut into blocks, and how short runs are copied.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "mki/utils/math/math.h"
+
+namespace atb::kernels {
+
+/// A block moves about this much: a few microseconds' work, which is what makes a second thread pay.
+constexpr int64_t MOVE_BLOCK_BYTES = 64 << 10;
+
+/// `count` items of equal cost, dealt out to blocks in consecutive runs.
+struct BlockRuns {
+    BlockRuns() = default;
+    BlockRuns(int64_t items, int64_t itemBytes)
+        : count(items), perBlock(Mki::Utils::CeilDiv(MOVE_BLOCK_BYTES, std::max<int64_t>(itemBytes, 1)))
+    {
+    }
+
+    int64_t Blocks() const { return Mki::Utils::CeilDiv(count, perBlock); }
+    int64_t Begin(int64_t block) const { return block * perBlock; }
+    int64_t End(int64_t block) const { return std::min(count, (block + 1) * perBlock); }
+
+    int64_t count = 0;
+    int64_t perBlock = 1;
+};
+
+/// memcpy, without the call for a short run.
+__attribute__((always_inline)) inline void CopyBytes(uint8_t *to, const uint8_t *from, int64_t bytes)
+{
+    const auto bothEnds = [&](size_t size) {
+        std::memcpy(to, from, size);
+        std::memcpy(to + bytes - size, from + bytes - size, size);
+    };
+    if (bytes > 64) {
+        std::memcpy(to, from, bytes);
+    } else if (bytes > 32) {
+        bothEnds(32);
+    } else if (bytes >= 16) {
+        bothEnds(16);
+    } else if (bytes >= 8) {
+        bothEnds(8);
+    } else if (bytes >= 4) {
+        bothEnds(4);
+    } else if (bytes >= 2) {
+        bothEnds(2);
+    } else if (bytes == 1) {
+        *to = *from;
+    }
+}
+
+} // namespace atb::kernels
