@@ -1,19 +1,11 @@
 """The commands that Authoring.cmake runs."""
 
 import argparse
-import re
 import sys
 from pathlib import Path
 
-from . import agreement, op_list, ops_info
+from . import agreement, entry, op_list, ops_info
 from .text import ConfigError, read_text
-
-_ENTRY_TEMPLATE = """\
-#include "mki/kernel_entry.h"
-#include "{source}"
-[[maybe_unused]] static const bool atbEntryIsRegistered =
-    Mki::RegisterEntry<{function}>("{kernel}", atb_py::ascendc::KernelType::{kind}, {{{keys}}});
-"""
 
 
 def _ops_info(args: argparse.Namespace) -> str:
@@ -21,21 +13,11 @@ def _ops_info(args: argparse.Namespace) -> str:
 
 
 def _enabled(args: argparse.Namespace) -> str:
-    entries = op_list.parse(args.op_list).entries
-    return ";".join("/".join(entry[:3]) for entry in entries if entry.enabled)
+    return ";".join("/".join(row[:3]) for row in op_list.parse(args.op_list).entries if row.enabled)
 
 
 def _entry(args: argparse.Namespace) -> str:
-    keys = re.findall(r"TILING_KEY_IS\s*\(\s*([^)]*?)\s*\)", read_text(args.source))
-    # A key that is given by name could be any number.
-    literal_keys = keys if all(key[:1].isdigit() for key in keys) else []
-    return _ENTRY_TEMPLATE.format(
-        source=args.source.name,
-        function=args.function,
-        kernel=args.kernel,
-        kind=args.kind.upper(),
-        keys=", ".join(literal_keys),
-    )
+    return entry.to_cpp(args.source.name, read_text(args.source), args.function, args.kernel, args.kind)
 
 
 def _kernels(args: argparse.Namespace) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .op_list import OpList
 from .ops_info import Section
-from .text import ConfigError, Line, read_text
+from .text import ConfigError, Line, read_text, without_comments
 
 
 class AddedKernel(NamedTuple):
@@ -20,10 +20,7 @@ class AddedKernel(NamedTuple):
 
 class _Sources:
     def __init__(self, paths: Iterable[Path]) -> None:
-        def keep_lines(comment: re.Match[str]) -> str:
-            return "\n" * comment[0].count("\n")
-
-        self._texts = {path: re.sub(r"//.*|/\*[\s\S]*?\*/", keep_lines, read_text(path)) for path in paths}
+        self._texts = {path: without_comments(read_text(path)) for path in paths}
 
     def find(self, pattern: str) -> dict[str, Line]:
         """What the pattern's group matches, with where."""

@@ -24,6 +24,7 @@ FORMATS = {
     "fractal_nz_c0_32": 51,
 }
 # fmt: on
+_SPELLINGS = {"float32": "float", "float64": "double", "bfloat16": "bf16", "half": "float16"}
 
 
 @dataclass
@@ -49,10 +50,14 @@ class _RawSection:
 
 
 def parse(paths: Iterable[Path]) -> list[Section]:
-    """Read the files as ATB does, in which the first of two equal keys wins, but refuse lines that it would skip."""
+    return parse_lines(read_lines(paths))
+
+
+def parse_lines(lines: Iterable[Line]) -> list[Section]:
+    """Read as ATB does, in which the first of two equal keys wins, but refuse lines that it would skip."""
     sections: dict[str, _RawSection] = {}
     current = None
-    for line in read_lines(paths):
+    for line in lines:
         text = "".join(line.text.partition(";")[0].split())
         if not text:
             continue
@@ -103,7 +108,8 @@ def _tensor(raw: _RawSection, prefix: str, columns: int) -> Tensor:
         words = value.split(",")
         for word in words:
             if word not in known:
-                raise line.error(f"unknown {attribute} '{word}'; {suggestion(word, known)}")
+                advice = f"the ini calls it '{_SPELLINGS[word]}'" if word in _SPELLINGS else suggestion(word, known)
+                raise line.error(f"unknown {attribute} '{word}'; {advice}")
         if len(words) not in (1, columns):
             raise line.error(f"{prefix}.{attribute} has {len(words)} entries, but the section has lists of {columns}")
         return [known[word] for word in words] * (columns // len(words))
@@ -115,6 +121,20 @@ def _tensor(raw: _RawSection, prefix: str, columns: int) -> Tensor:
     if optional not in ("true", "false"):
         raise line.error(f"{prefix}.optional is '{optional}'; use true or false")
     return Tensor(name, optional == "true", codes("dtype", DTYPES), codes("format", FORMATS))
+
+
+def to_ini(section: Section) -> str:
+    """The section with every list at full length, which ATB's own reader needs."""
+    lines = [f"[{section.key}]"]
+    for kind, tensors in (("input", section.inputs), ("output", section.outputs)):
+        for index, tensor in enumerate(tensors):
+            lines.append(f"{kind}{index}.name={tensor.name}")
+            for attribute, known, codes in (("dtype", DTYPES, tensor.dtypes), ("format", FORMATS, tensor.formats)):
+                names = {code: name for name, code in known.items()}
+                lines.append(f"{kind}{index}.{attribute}={','.join(names[code] for code in codes)}")
+            if tensor.optional:
+                lines.append(f"{kind}{index}.optional=true")
+    return "\n".join(lines) + "\n"
 
 
 def to_cpp(sections: list[Section]) -> str:

@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -32,12 +33,21 @@ def read_text(path: Path) -> str:
 
 
 def read_lines(paths: Iterable[Path]) -> Iterator[Line]:
-    """The lines that say something, without their comments."""
     for path in paths:
-        for number, text in enumerate(read_text(path).split("\n"), start=1):
-            content = text.partition("#")[0].rstrip()
-            if content:
-                yield Line(path, number, content)
+        yield from split_lines(read_text(path), path)
+
+
+def split_lines(text: str, path: Path, first_number: int = 1) -> Iterator[Line]:
+    """The lines that say something, without their comments."""
+    for number, line in enumerate(text.split("\n"), start=first_number):
+        if content := line.partition("#")[0].rstrip():
+            yield Line(path, number, content)
+
+
+def without_comments(source: str) -> str:
+    """C++ with its lines where they were."""
+    pattern = r'("(?:\\.|[^"\\\n])*")|//.*|/\*[\s\S]*?\*/'
+    return re.sub(pattern, lambda match: match[1] or " " + "\n" * match[0].count("\n"), source)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

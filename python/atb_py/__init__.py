@@ -7,6 +7,7 @@ from atb_py._backend import BackendInfo, backend, backend_info, device_count, ge
 from atb_py._context import Context, ExecuteType, LaunchMode, VariantPack, Workspace
 from atb_py._errors import (
     AtbError,
+    CompileError,
     ExecutionError,
     InvalidDtypeError,
     InvalidGraphError,
@@ -30,6 +31,7 @@ __all__ = [
     "AtbError",
     "BackendInfo",
     "Chunk",
+    "CompileError",
     "Context",
     "Event",
     "EventOperation",

@@ -91,6 +91,13 @@ class ExecutionError(AtbError, RuntimeError):
     """A kernel, a collective or the runtime failed."""
 
 
+class CompileError(AtbError, RuntimeError):
+    """Sources cannot be built or loaded. The text has the compiler's own, or else the file and line at fault."""
+
+    def __str__(self) -> str:
+        return self.message
+
+
 for _kind in (*AtbError.__subclasses__(), *InvalidTensorError.__subclasses__()):
     _kind.__module__ = "atb_py"
 

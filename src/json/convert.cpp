@@ -315,33 +315,6 @@ template <class Real> std::string WriteFloat(Real value)
     return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
-/// Lays `changes` over `target`. If `isComplete`, the target already has every key, with a value of the right type.
-void Merge(Json &target, const Json &changes, bool isComplete, bool strict, const std::string &path)
-{
-    for (const auto &[key, value] : changes.get_ref<const Json::object_t &>()) {
-        if (isComplete && !target.contains(key)) {
-            if (strict) {
-                std::vector<std::string> keys;
-                for (const auto &entry : target.get_ref<const Json::object_t &>()) {
-                    keys.push_back(entry.first);
-                }
-                RefuseKey(path, key, keys);
-            }
-            continue;
-        }
-        Json &old = target[key];
-        const bool losesFraction = old.is_number_integer() && value.is_number_float();
-        if (isComplete && (std::strcmp(old.type_name(), value.type_name()) != 0 || losesFraction)) {
-            RefuseValue(Join(path, key), value, "use a value of the same type as " + Abridge(Dump(old)));
-        }
-        if (old.is_object() && value.is_object()) {
-            Merge(old, value, isComplete, strict, Join(path, key));
-        } else {
-            old = old.is_number_float() && value.is_number() ? Json(value.get<double>()) : value;
-        }
-    }
-}
-
 } // namespace
 
 void ReadParam(const std::string &text, const Type &type, void *param, bool strict)
@@ -381,12 +354,11 @@ std::string WriteParam(const Type &type, const void *param)
     return "{" + items + "}";
 }
 
-std::string CompleteParam(const std::string &text, const std::string &defaults, const JsonOptions &options)
+std::string MergeObjects(const std::string &base, const std::string &changes)
 {
-    Json param = ParseObject(defaults.empty() ? "{}" : defaults);
-    Merge(param, ParseObject(options.base), !defaults.empty(), options.strict, "");
-    Merge(param, ParseObject(text), !defaults.empty(), options.strict, "");
-    return Dump(param);
+    Json merged = ParseObject(base);
+    merged.update(ParseObject(changes), true);
+    return Dump(merged);
 }
 
 } // namespace atb_py::json

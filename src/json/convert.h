@@ -14,7 +14,7 @@ void ReadParam(const std::string &text, const Type &type, void *param, bool stri
 /// Every field but `rsv`.
 std::string WriteParam(const Type &type, const void *param);
 
-/// For a parameter with no struct here: `text` over `options.base` over `defaults`, which may be empty.
-std::string CompleteParam(const std::string &text, const std::string &defaults, const JsonOptions &options);
+/// For a parameter with no struct here: the keys of `changes` over those of `base`.
+std::string MergeObjects(const std::string &base, const std::string &changes);
 
 } // namespace atb_py::json

@@ -6,6 +6,7 @@
 
 #include "atb_py/ext.h"
 #include "atb_py/json.h"
+#include "signatures/signature.h"
 #include "json/convert.h"
 #include "json/plugins.h"
 #include "json/suggest.h"
@@ -110,14 +111,21 @@ atb::Status CreateFirst(const Recipe &recipe, OwnedOperation &operation)
     return status;
 }
 
+std::shared_ptr<void> ReadStruct(const json::Type &type, const std::string &text, const JsonOptions &options,
+                                 Recipe &recipe)
+{
+    const std::shared_ptr<void> param = type.makeDefault();
+    json::ReadParam(options.base, type, param.get(), options.strict);
+    json::ReadParam(text, type, param.get(), options.strict);
+    recipe.param = json::WriteParam(type, param.get());
+    return param;
+}
+
 atb::Status CreateBuiltIn(const std::string &text, const JsonOptions &options, Recipe &recipe,
                           OwnedOperation &operation)
 {
     const BuiltIn builtIn = FindBuiltIn(recipe.name);
-    const std::shared_ptr<void> param = builtIn.type.makeDefault();
-    json::ReadParam(options.base, builtIn.type, param.get(), options.strict);
-    json::ReadParam(text, builtIn.type, param.get(), options.strict);
-    recipe.param = json::WriteParam(builtIn.type, param.get());
+    const std::shared_ptr<void> param = ReadStruct(builtIn.type, text, options, recipe);
     recipe.create = [param, create = builtIn.entry.create](atb::Operation **made) { return create(param.get(), made); };
     const atb::Status status = CreateFirst(recipe, operation);
     if (status == atb::NO_ERROR) {
@@ -129,25 +137,36 @@ atb::Status CreateBuiltIn(const std::string &text, const JsonOptions &options, R
 atb::Status CreateFromPlugin(const Plugin &plugin, const std::string &text, const JsonOptions &options, Recipe &recipe,
                              OwnedOperation &operation)
 {
-    recipe.param = json::CompleteParam(text, plugin.defaults, options);
-    recipe.create = [&plugin, param = recipe.param](atb::Operation **made) {
+    std::shared_ptr<void> param;
+    if (plugin.paramType != nullptr) {
+        param = ReadStruct(*plugin.paramType, text, options, recipe);
+    } else {
+        recipe.param = json::MergeObjects(options.base, text);
+        param = std::make_shared<std::string>(recipe.param);
+    }
+    recipe.create = [&plugin, param, shown = json::Abridge(recipe.param, 200)](atb::Operation **made) {
         return Guard(plugin.name, [&] {
             const std::string earlier = GetLastErrorMessage();
-            const atb::Status status = plugin.create(param, made);
+            const atb::Status status = plugin.create(param.get(), made);
             if (status == atb::NO_ERROR && *made == nullptr) {
                 throw std::invalid_argument("the plugin's factory made no operation");
             }
             // A factory written for the vendor's ATB leaves no text, and another call's would mislead.
             if (status != atb::NO_ERROR && GetLastErrorMessage() == earlier && earlier.find(plugin.name) != 0) {
-                return ReportError(status, plugin.name + ": the plugin refused " + json::Abridge(param, 200));
+                return ReportError(status, plugin.name + ": the plugin refused " + shown);
             }
             return status;
         });
     };
     const atb::Status status = CreateFirst(recipe, operation);
-    if (status == atb::NO_ERROR && plugin.signature) {
-        SetRoles(recipe, plugin.signature(recipe.param));
-    } else if (status == atb::NO_ERROR) {
+    if (status != atb::NO_ERROR) {
+        return status;
+    }
+    const SectionInfo *section = plugin.section;
+    if (section != nullptr && section->inputCount == operation->GetInputNum() &&
+        section->outputCount == operation->GetOutputNum()) {
+        SetRoles(recipe, Signature(*section));
+    } else {
         recipe.inputs = NumberedRoles("input", operation->GetInputNum());
         recipe.outputs = NumberedRoles("output", operation->GetOutputNum());
     }
@@ -196,12 +215,9 @@ atb::Status CreateOperationFromJson(const std::string &name, const std::string &
 atb::Status GetDefaultParam(const std::string &name, std::string &json)
 {
     return Guard(name, [&] {
-        if (const Plugin *plugin = FindPlugin(name)) {
-            json = json::CompleteParam("{}", plugin->defaults, {});
-        } else {
-            const json::Type &type = FindBuiltIn(name).type;
-            json = json::WriteParam(type, type.makeDefault().get());
-        }
+        const Plugin *plugin = FindPlugin(name);
+        const json::Type *type = plugin != nullptr ? plugin->paramType : &FindBuiltIn(name).type;
+        json = type != nullptr ? json::WriteParam(*type, type->makeDefault().get()) : "{}";
         return atb::NO_ERROR;
     });
 }
@@ -212,15 +228,11 @@ atb::Status RegisterPlugin(const Plugin &plugin)
         if (plugin.name.empty() || !plugin.create) {
             throw std::invalid_argument("a plugin needs a name and a factory");
         }
-        json::CompleteParam("{}", plugin.defaults, {});
         EditPlugins([&](Plugins &plugins) { plugins[plugin.name] = plugin; });
         return atb::NO_ERROR;
     });
 }
 
-void UnregisterPlugin(const std::string &name)
-{
-    EditPlugins([&](Plugins &plugins) { plugins.erase(name); });
-}
+std::string ParamToJson(const json::Type &type, const void *param) { return json::WriteParam(type, param); }
 
 } // namespace atb_py

@@ -10,5 +10,6 @@ def run(arguments: argparse.Namespace) -> None:
     sdk = atb_py.sdk_path()
     print(f"export ATB_HOME_PATH={shlex.quote(str(sdk))}")
     print(f"export ASCEND_HOME_PATH={shlex.quote(str(sdk))}")
+    print(f"export atb_py_ROOT={shlex.quote(str(sdk))}")  # For CMake's find_package.
     libraries = shlex.quote(f"{sdk / 'lib'}:{sdk / 'lib64'}")
     print(f'export LD_LIBRARY_PATH={libraries}"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"')

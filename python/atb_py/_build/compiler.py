@@ -1,0 +1,60 @@
+"""Runs the host's C++ compiler."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from atb_py._asc.command import rewritten
+from atb_py._errors import CompileError
+
+
+def find_compiler() -> list[str]:
+    """Return the command in CXX, or else the first compiler on the PATH."""
+    cure = "install GCC 11 or Clang 14, or newer (on Debian or Ubuntu: apt install g++), or name a compiler in CXX"
+    if chosen := os.environ.get("CXX", "").strip():
+        words = [chosen] if os.path.isfile(chosen) else shlex.split(chosen)
+        if shutil.which(words[0]) is None:
+            raise CompileError(f"CXX names the C++ compiler {words[0]}, which cannot be found; {cure}")
+        return words
+    for name in ("g++", "c++", "clang++"):
+        if shutil.which(name):
+            return [name]
+    raise CompileError(f"no C++ compiler was found: the PATH has none of g++, c++ and clang++; {cure}")
+
+
+def user_flags() -> list[str]:
+    return shlex.split(os.environ.get("CXXFLAGS", ""))
+
+
+def run_compiler(arguments: Sequence[str], cwd: Path, subject: str) -> str:
+    """Compile or link, with Ascend C sources rewritten, and return the warnings.
+
+    Raises:
+        CompileError: With the compiler's text, under a line that names ``subject``.
+    """
+    with rewritten([*find_compiler(), *arguments], str(cwd)) as command:
+        result = subprocess.run(
+            command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+    text = result.stdout.decode(errors="replace").rstrip()
+    if result.returncode != 0:
+        raise CompileError(f"{subject} does not build:\n{text or f'{command[0]} ended with {result.returncode}'}")
+    return text
+
+
+def is_clang() -> bool:
+    result = subprocess.run([*find_compiler(), "--version"], stdin=subprocess.DEVNULL, capture_output=True)
+    return b"clang" in result.stdout
+
+
+def read_dependencies(path: Path) -> list[str]:
+    """Return the prerequisites in the rule that ``-MMD`` wrote."""
+    rule = os.fsdecode(path.read_bytes()).replace("\\\n", " ")
+    words = re.findall(r"(?:\\[ \t#]|[^ \t\n])+", rule)[1:]
+    return [re.sub(r"\\([ \t#])", r"\1", word).replace("$$", "$") for word in words]

@@ -1,0 +1,62 @@
+"""The SDK inside the package, as a build sees it."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from atb_py._backend import sdk_path
+from atb_py._errors import CompileError
+
+
+class Stamp(NamedTuple):
+    """What a library must share with the SDK to be loaded beside it."""
+
+    version: str
+    cxx11_abi: int
+
+
+@functools.cache
+def stamp() -> Stamp:
+    header = sdk_path() / "authoring" / "plugin" / "sdk_version.h"
+    if not header.is_file():
+        raise CompileError(
+            f"{header} is missing. Only the host build of atb_py compiles kernels; for an NPU, write the operator "
+            "with `atb-py export` and build it in ATB's tree"
+        )
+    values = dict(re.findall(r'#define ATB_PY_SDK_(\w+) "?([\w.]+)', header.read_text(encoding="utf-8")))
+    return Stamp(values["VERSION"], int(values["CXX11_ABI"]))
+
+
+def compile_flags() -> list[str]:
+    """Kernels pun types freely, hence no strict aliasing. Later flags override these."""
+    folders = ("include", "authoring", "authoring/ascendc/include")
+    includes = [word for folder in folders for word in ("-isystem", str(sdk_path() / folder))]
+    abi = [] if stamp().cxx11_abi else ["-D_GLIBCXX_USE_CXX11_ABI=0"]
+    return ["-std=c++17", "-O2", "-fno-strict-aliasing", "-pthread", *abi, *includes]
+
+
+def link_flags() -> list[str]:
+    """What is linked with these finds the SDK with no variable set."""
+    flags = ["-pthread"]
+    for folder in (sdk_path() / "lib", sdk_path() / "lib64"):
+        flags += [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", str(folder)]
+    return [*flags, "-Wl,--as-needed", "-latb_json", "-latb", "-lascendc", "-lascendcl"]
+
+
+@functools.cache
+def fingerprint() -> str:
+    """Changes whenever the SDK does, or the code that generates sources for it."""
+    package = Path(__file__).parents[1]
+    pending = [str(path) for path in (sdk_path(), package / "_asc", package / "_build", package / "_plugins")]
+    facts = [str(stamp())]
+    while pending:
+        for entry in os.scandir(folder) if os.path.isdir(folder := pending.pop()) else ():
+            if not entry.is_dir():
+                facts.append(f"{entry.path} {entry.stat().st_size} {entry.stat().st_mtime_ns}")
+            elif entry.name != "__pycache__":
+                pending.append(entry.path)
+    return "\n".join(sorted(facts))

@@ -1,0 +1,29 @@
+# What users' builds need from the SDK: these headers, the CMake package and the rewriter that it runs.
+include(CheckCXXSourceCompiles)
+include(CMakePackageConfigHelpers)
+
+check_cxx_source_compiles("#include <string>\nint main() { static_assert(_GLIBCXX_USE_CXX11_ABI); }" has_cxx11_abi)
+if(has_cxx11_abi)
+    set(ATB_PY_CXX11_ABI 1)
+else()
+    set(ATB_PY_CXX11_ABI 0)
+endif()
+
+set(built ${CMAKE_CURRENT_BINARY_DIR})
+configure_file(sdk_version.h.in sdk_version.h @ONLY)
+configure_file(${PROJECT_SOURCE_DIR}/cmake/atb_pyConfig.cmake.in atb_pyConfig.cmake @ONLY)
+write_basic_package_version_file(atb_pyConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+
+install_authoring_headers(plugin)
+install(FILES ${built}/sdk_version.h DESTINATION ${SDK_DIR}/authoring/plugin COMPONENT sdk)
+install(FILES ${built}/atb_pyConfig.cmake ${built}/atb_pyConfigVersion.cmake DESTINATION ${SDK_DIR}/cmake COMPONENT sdk)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/python/atb_py/_asc/ DESTINATION ${SDK_DIR}/cmake/atb_asc
+    COMPONENT sdk PATTERN __pycache__ EXCLUDE)
+
+# The sources that `atb-py export addcustom` starts from.
+set(addcustom ${SDK_DIR}/operators/addcustom)
+install(DIRECTORY ../kernels/kernels/addcustom/ DESTINATION ${addcustom}/kernel_implement COMPONENT sdk)
+install(FILES ../kernels/include/asdops/params/addcustom.h DESTINATION ${addcustom}/kernel_implement/include
+    COMPONENT sdk)
+install(DIRECTORY ../ops/ops_infer/addcustom/ DESTINATION ${addcustom}/operation_implement COMPONENT sdk)
+install(FILES ${PROJECT_SOURCE_DIR}/ops_configs/atb_ops_info.ini DESTINATION ${SDK_DIR}/operators COMPONENT sdk)
