@@ -5,14 +5,13 @@
 #include <string>
 
 #include "ascendc/hazard.h"
+#include "ascendc/launch_state.h"
 
 namespace atb_py::ascendc {
 
 class Instruction;
 struct Core;
 struct GmBlock;
-struct KernelFault;
-struct LaunchState;
 struct Runs;
 
 enum class Access : uint8_t {
@@ -39,9 +38,6 @@ struct Elements {
     uint32_t bytes;
     uint64_t step;
 };
-
-/// Names a meeting of cores: what one core releases into it, another acquires from it.
-using Channel = uint64_t;
 
 class Checker {
 public:
@@ -76,6 +72,8 @@ public:
     // Order within a core.
     virtual void RaiseFlag(const Core &core, AscendC::HardEvent event, int32_t id, Site site) = 0;
     virtual void AwaitFlag(const Core &core, AscendC::HardEvent event, int32_t id) = 0;
+    /// A flag that is set and awaited at once, as inside a library call.
+    virtual void Order(const Core &core, pipe_t first, pipe_t second) = 0;
     virtual void Drain(const Core &core, pipe_t pipe) = 0;
 
     // Buffers, by their number in the core's table. Each queue call hands a buffer over or takes it.

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <exception>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -28,14 +29,16 @@ struct KernelTypeChange {
     bool forKey;
 };
 
-/// Counts that meet once each of a set of cores has signalled.
+/// Names one meeting of cores, by its place and its turn there. What one core releases into it, another acquires.
+using Channel = std::pair<uint64_t, uint64_t>;
+
+/// What a core has sent to others, and received.
 struct CoreSignals {
-    static constexpr int IDS = 16, MODES = 3;
+    static constexpr int IDS = 16, MODES = 3, BARRIERS = 3;
 
     uint32_t sent[MODES][IDS] = {};
-    uint32_t delivered[IDS] = {}; ///< The counters that CrossCoreWaitFlag lowers.
-    uint32_t barriers[2] = {};    ///< Arrivals at SyncAll<false> and SyncAll<true>.
-    bool hasEnded = false;
+    std::vector<Channel> delivered[IDS]; ///< What CrossCoreWaitFlag has yet to take, oldest first.
+    uint32_t arrivals[BARRIERS] = {};    ///< At each kind of SyncAll.
 };
 
 struct LaunchState {
@@ -72,7 +75,8 @@ struct LaunchState {
     uint64_t activity = 1; ///< Rises whenever a core that has been running begins to wait.
     uint64_t stuckEpoch = 0;
     uint32_t stuckCores = 0;
-    std::vector<CoreSignals> signals; ///< By core; empty until the first signal.
+    std::vector<CoreSignals> signals;            ///< By core; empty until the first signal.
+    std::map<const void *, uint64_t> tokenMoves; ///< By flag: how often IBSet and IBWait, in turn, have moved it.
 };
 
 } // namespace atb_py::ascendc

@@ -30,8 +30,32 @@ struct CastSettings {
     float scale; ///< For int32 to half.
 };
 
+/// The second source of Compare or Select: the scalar, if there is no tensor.
+struct ChoiceSource {
+    const void *tensor;
+    uint64_t scalar;
+};
+
+/// The outcomes for which a comparison gives 1. A NaN has none of the three.
+struct Relation {
+    bool less, equal, greater;
+};
+
+struct ChoiceLoops {
+    using Compare = void (*)(uint8_t *bits, const void *a, ChoiceSource b, Relation relation, size_t count);
+    using Select = void (*)(void *dst, const uint8_t *bits, const void *a, ChoiceSource b, size_t count);
+
+    /// dst[i] combines src[2i] and src[2i + 1]. May work in place, and rounds `pairs` up to a multiple of 16.
+    using Fold = void (*)(float *dst, const float *src, size_t pairs);
+
+    Compare compareHalf, compareFloat, compareInt;
+    Select select16, select32;
+    Fold addHalfPairs, addPairs, maxPairs, minPairs;
+};
+
 struct VectorUnitLoops {
     ElementwiseLoops elementwise;
+    ChoiceLoops choice;
 
     /// The loop takes the same settings as its `b`.
     LaneLoop (*findCast)(const CastSettings &settings);

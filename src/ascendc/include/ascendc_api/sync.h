@@ -70,8 +70,7 @@ ATB_PY_PRIMITIVE void HardwareBarrier(bool vectorCoresOnly, Site site);
 ATB_PY_PRIMITIVE void SoftwareBarrier(GlobalRef flags, LocalRef work, int32_t cores, bool vectorCoresOnly, Site site);
 ATB_PY_PRIMITIVE void SignalCores(uint8_t mode, pipe_t pipe, uint16_t id, Site site);
 ATB_PY_PRIMITIVE void AwaitCores(uint16_t id, Site site);
-ATB_PY_PRIMITIVE void PassToken(bool set, GlobalRef flags, LocalRef work, int32_t block, int32_t event,
-                                bool vectorCoresOnly, Site site);
+ATB_PY_PRIMITIVE void PassToken(bool set, GlobalRef flags, LocalRef work, int32_t block, int32_t event, Site site);
 
 } // namespace atb_py::ascendc
 
@@ -118,14 +117,14 @@ template <bool isAIVOnly = true>
 void IBSet(const GlobalTensor<int32_t> &flags, const LocalTensor<int32_t> &work, int32_t blockIdx, int32_t eventID,
            ATB_PY_SITE)
 {
-    _host::PassToken(true, flags.Ref(), work.Ref(), blockIdx, eventID, isAIVOnly, site);
+    _host::PassToken(true, flags.Ref(), work.Ref(), blockIdx, eventID, site);
 }
 
 template <bool isAIVOnly = true>
 void IBWait(const GlobalTensor<int32_t> &flags, const LocalTensor<int32_t> &work, int32_t blockIdx, int32_t eventID,
             ATB_PY_SITE)
 {
-    _host::PassToken(false, flags.Ref(), work.Ref(), blockIdx, eventID, isAIVOnly, site);
+    _host::PassToken(false, flags.Ref(), work.Ref(), blockIdx, eventID, site);
 }
 
 template <class T, CacheLine extent, DcciDst = DcciDst::CACHELINE_OUT>

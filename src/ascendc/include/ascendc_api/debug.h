@@ -1,0 +1,117 @@
+// Printing and assertions.
+#pragma once
+
+#include <cassert>
+
+#include "tensor.h"
+
+namespace atb_py::ascendc {
+
+/// An argument of printf. Its type, not the format's length modifier, says how wide it is.
+struct PrintArgument {
+    enum class Kind : uint8_t { SIGNED, UNSIGNED, REAL, TEXT, POINTER };
+
+    template <class T> PrintArgument(T value) : bytes(sizeof(T))
+    {
+        if constexpr (std::is_same_v<T, bfloat16_t>) {
+            kind = Kind::REAL, real = AscendC::ToFloat(value);
+        } else if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, half>) {
+            kind = Kind::REAL, real = static_cast<double>(value);
+        } else if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
+            kind = std::is_convertible_v<T, const unsigned char *> || std::is_convertible_v<T, const char *>
+                       ? Kind::TEXT
+                       : Kind::POINTER;
+            integer = reinterpret_cast<uintptr_t>(value);
+        } else {
+            kind = std::is_unsigned_v<T> ? Kind::UNSIGNED : Kind::SIGNED, integer = static_cast<uint64_t>(value);
+        }
+    }
+
+    Kind kind = Kind::SIGNED;
+    uint8_t bytes;
+    uint64_t integer = 0;
+    double real = 0;
+};
+
+struct Message {
+    const char *format;
+    const PrintArgument *arguments;
+    size_t count;
+};
+
+struct Dump {
+    ElementType type;
+    uint32_t desc, count;
+    const AscendC::ShapeInfo *shape; ///< May be null.
+};
+
+ATB_PY_PRIMITIVE int Print(const Message &message);
+ATB_PY_PRIMITIVE void DumpValues(const LocalRef &tensor, const Dump &dump, Site site);
+ATB_PY_PRIMITIVE void DumpValues(const GlobalRef &tensor, const Dump &dump, Site site);
+ATB_PY_PRIMITIVE int64_t SystemCycle();
+ATB_PY_PRIMITIVE bool KernelIsChecked();
+
+/// Stops the launch. In host code it aborts, as the C library's assert does.
+[[noreturn]] ATB_PY_PRIMITIVE void StopKernel(const char *reason, const Message &message, Site site);
+
+template <class... Arguments>
+[[noreturn]] void FailAssertion(Site site, const char *reason, const char *format = "", Arguments... arguments)
+{
+    const PrintArgument list[] = {arguments..., 0};
+    StopKernel(reason, {format, list, sizeof...(arguments)}, site);
+}
+
+} // namespace atb_py::ascendc
+
+namespace AscendC {
+
+/// Under `using namespace AscendC` host code gets this one too, so it knows all of C's conversions.
+template <class... Arguments> int printf(const char *format, Arguments... arguments)
+{
+    const _host::PrintArgument list[] = {arguments..., 0};
+    return _host::Print({format, list, sizeof...(arguments)});
+}
+
+template <class... Arguments> void PRINTF(const char *format, Arguments... arguments)
+{
+    AscendC::printf(format, arguments...);
+}
+
+template <template <class> class Tensor, class T>
+void DumpTensor(const Tensor<T> &tensor, uint32_t desc, uint32_t count, ATB_PY_SITE)
+{
+    _host::DumpValues(tensor.Ref(), {_host::TypeOf<T>(), desc, count, nullptr}, site);
+}
+
+template <template <class> class Tensor, class T>
+void DumpTensor(const Tensor<T> &tensor, uint32_t desc, uint32_t count, const ShapeInfo &shape, ATB_PY_SITE)
+{
+    _host::DumpValues(tensor.Ref(), {_host::TypeOf<T>(), desc, count, &shape}, site);
+}
+
+[[noreturn]] inline void Trap(ATB_PY_SITE) { _host::FailAssertion(site, "the kernel calls Trap"); }
+inline int64_t GetSystemCycle() { return _host::SystemCycle(); }
+
+} // namespace AscendC
+
+#define ascendc_assert(condition, ...)                                                                                 \
+    ((condition)                                                                                                       \
+         ? void()                                                                                                      \
+         : ::atb_py::ascendc::FailAssertion({__FILE__, __LINE__}, "assertion `" #condition "` failed", ##__VA_ARGS__))
+
+#undef assert
+#ifdef NDEBUG
+#define assert(...) void()
+#else
+#define assert ascendc_assert
+#endif
+
+// The device leaves these out, so only the checker looks at them.
+#define ASCENDC_ASSERT(condition, ...)                                                                                 \
+    do {                                                                                                               \
+        if (::atb_py::ascendc::KernelIsChecked() && !(condition)) {                                                    \
+            __VA_ARGS__;                                                                                               \
+            ::atb_py::ascendc::FailAssertion({__FILE__, __LINE__}, "assertion `" #condition "` failed");               \
+        }                                                                                                              \
+    } while (false)
+#define KERNEL_LOG(level, ...) (::AscendC::printf(__VA_ARGS__), ::AscendC::printf("\n"))

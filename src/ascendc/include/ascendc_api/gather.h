@@ -1,0 +1,80 @@
+// Picking elements by offset or by pattern.
+#pragma once
+
+#include "repeat.h"
+
+namespace AscendC {
+
+struct GatherMaskParams {
+    GatherMaskParams() = default;
+    GatherMaskParams(uint8_t srcBlock, uint16_t repeats, uint16_t srcRepeat, uint8_t patternRepeat)
+        : src0BlockStride(srcBlock), repeatTimes(repeats), src0RepeatStride(srcRepeat), src1RepeatStride(patternRepeat)
+    {
+    }
+
+    uint8_t src0BlockStride = 1;
+    uint16_t repeatTimes = 0;
+    uint16_t src0RepeatStride = 8;
+    uint8_t src1RepeatStride = 8;
+};
+
+} // namespace AscendC
+
+namespace atb_py::ascendc {
+
+/// A tensor of bits, or if that is null the number of a built-in pattern.
+struct Pattern {
+    const LocalRef *bits;
+    uint8_t number;
+};
+
+ATB_PY_PRIMITIVE void RunGather(const LocalRef &dst, const LocalRef &src, const LocalRef &offsets, uint32_t base,
+                                uint32_t elementBytes, const Repeats &repeats, Site site);
+
+/// Examines `lanes` lanes of each repeat, and returns how many it kept in all.
+ATB_PY_PRIMITIVE uint64_t RunGatherMask(const LocalRef &dst, const LocalRef &src, Pattern pattern, uint32_t lanes,
+                                        uint32_t elementBytes, const AscendC::GatherMaskParams &params, Site site);
+
+template <class T> constexpr uint32_t GatheredBytes()
+{
+    static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Gather and GatherMask on the 910B take 2-byte and 4-byte types");
+    return sizeof(T);
+}
+
+} // namespace atb_py::ascendc
+
+namespace AscendC {
+
+template <class T>
+void Gather(const LocalTensor<T> &dst, const LocalTensor<T> &src, const LocalTensor<uint32_t> &offsets, uint32_t base,
+            _host::Mask mask, int64_t repeat, uint16_t dstRepStride, ATB_PY_SITE)
+{
+    _host::RunGather(dst.Ref(), src.Ref(), offsets.Ref(), base, _host::GatheredBytes<T>(),
+                     {mask, repeat, _host::Strides{1, dstRepStride}}, site);
+}
+
+template <class T>
+void Gather(const LocalTensor<T> &dst, const LocalTensor<T> &src, const LocalTensor<uint32_t> &offsets, uint32_t base,
+            uint32_t count, ATB_PY_SITE)
+{
+    Gather(dst, src, offsets, base, _host::Mask::Count(count), 0, 8, site);
+}
+
+template <class T, class U>
+void GatherMask(const LocalTensor<T> &dst, const LocalTensor<T> &src, const LocalTensor<U> &pattern, bool counter,
+                uint32_t mask, const GatherMaskParams &params, uint64_t &kept, ATB_PY_SITE)
+{
+    static_assert(sizeof(U) == sizeof(T), "GatherMask: the pattern is uint16_t for 2-byte types, uint32_t for 4-byte");
+    kept = _host::RunGatherMask(dst.Ref(), src.Ref(), {&pattern.Ref(), 0}, counter ? mask : 256 / sizeof(T),
+                                _host::GatheredBytes<T>(), params, site);
+}
+
+template <class T>
+void GatherMask(const LocalTensor<T> &dst, const LocalTensor<T> &src, uint8_t pattern, bool counter, uint32_t mask,
+                const GatherMaskParams &params, uint64_t &kept, ATB_PY_SITE)
+{
+    kept = _host::RunGatherMask(dst.Ref(), src.Ref(), {nullptr, pattern}, counter ? mask : 256 / sizeof(T),
+                                _host::GatheredBytes<T>(), params, site);
+}
+
+} // namespace AscendC

@@ -1,0 +1,141 @@
+// Comparisons, which give one bit for each lane, and Select, which takes such bits.
+#pragma once
+
+#include "arithmetic.h"
+
+namespace AscendC {
+
+enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
+enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
+
+} // namespace AscendC
+
+namespace atb_py::ascendc {
+
+/// Two tensors, or if `b` is null a tensor and a scalar.
+struct Sources {
+    ElementType type;
+    const LocalRef *a, *b;
+    uint64_t scalar;
+};
+
+// Null `bits` stand for the core's compare register.
+ATB_PY_PRIMITIVE void RunCompare(const LocalRef *bits, const Sources &sources, AscendC::CMPMODE mode,
+                                 const Repeats &repeats, Site site);
+ATB_PY_PRIMITIVE void RunSelect(const LocalRef &dst, const LocalRef *bits, const Sources &sources,
+                                AscendC::SELMODE mode, const Repeats &repeats, Site site);
+ATB_PY_PRIMITIVE void MoveCompareRegister(const LocalRef &tensor, bool toTensor, Site site);
+
+template <class T> Sources SourcesOf(const AscendC::LocalTensor<T> &a, const AscendC::LocalTensor<T> &b)
+{
+    return {TypeOf<T>(), &a.Ref(), &b.Ref(), 0};
+}
+
+template <class T> Sources SourcesOf(const AscendC::LocalTensor<T> &a, const T &scalar)
+{
+    return {TypeOf<T>(), &a.Ref(), nullptr, ScalarBits(scalar)};
+}
+
+template <class T, class B>
+void CompareInto(const LocalRef *bits, const AscendC::LocalTensor<T> &a, const B &b, AscendC::CMPMODE mode,
+                 const Repeats &repeats, Site site)
+{
+    ATB_PY_REQUIRE_TYPE(Compare, T, half, float, int32_t);
+    RunCompare(bits, SourcesOf(a, b), mode, repeats, site);
+}
+
+template <class T, class B>
+void SelectInto(const AscendC::LocalTensor<T> &dst, const LocalRef *bits, const AscendC::LocalTensor<T> &a, const B &b,
+                AscendC::SELMODE mode, const Repeats &repeats, Site site)
+{
+    ATB_PY_REQUIRE_TYPE(Select, T, half, float);
+    RunSelect(dst.Ref(), bits, SourcesOf(a, b), mode, repeats, site);
+}
+
+} // namespace atb_py::ascendc
+
+namespace AscendC {
+
+#define ATB_PY_COMPARE(Name, Second, Params)                                                                           \
+    template <class T, class U>                                                                                        \
+    void Name(const LocalTensor<U> &dst, const LocalTensor<T> &src0, const Second &src1, CMPMODE mode, uint32_t count, \
+              ATB_PY_SITE)                                                                                             \
+    {                                                                                                                  \
+        _host::CompareInto(&dst.Ref(), src0, src1, mode, _host::Repeats(count), site);                                 \
+    }                                                                                                                  \
+    template <class T, class U, bool isSetMask = true>                                                                 \
+    void Name(const LocalTensor<U> &dst, const LocalTensor<T> &src0, const Second &src1, CMPMODE mode,                 \
+              _host::Mask mask, int64_t repeat, const Params &strides, ATB_PY_SITE)                                    \
+    {                                                                                                                  \
+        _host::CompareInto(&dst.Ref(), src0, src1, mode, {mask.SetIf(isSetMask), repeat, strides}, site);              \
+    }
+ATB_PY_COMPARE(Compare, LocalTensor<T>, BinaryRepeatParams)
+ATB_PY_COMPARE(CompareScalar, T, UnaryRepeatParams)
+ATB_PY_COMPARE(Compares, T, UnaryRepeatParams)
+#undef ATB_PY_COMPARE
+
+/// One repeat, into the compare register.
+template <class T, bool isSetMask = true>
+void Compare(const LocalTensor<T> &src0, const LocalTensor<T> &src1, CMPMODE mode, _host::Mask mask,
+             const BinaryRepeatParams &strides, ATB_PY_SITE)
+{
+    _host::CompareInto(nullptr, src0, src1, mode, {mask.SetIf(isSetMask), 1, strides}, site);
+}
+
+#define ATB_PY_SELECT(Second)                                                                                          \
+    template <class T, class U>                                                                                        \
+    void Select(const LocalTensor<T> &dst, const LocalTensor<U> &bits, const LocalTensor<T> &src0, const Second &src1, \
+                SELMODE mode, uint32_t count, ATB_PY_SITE)                                                             \
+    {                                                                                                                  \
+        _host::SelectInto(dst, &bits.Ref(), src0, src1, mode, _host::Repeats(count), site);                            \
+    }                                                                                                                  \
+    template <class T, class U, bool isSetMask = true>                                                                 \
+    void Select(const LocalTensor<T> &dst, const LocalTensor<U> &bits, const LocalTensor<T> &src0, const Second &src1, \
+                SELMODE mode, _host::Mask mask, int64_t repeat, const BinaryRepeatParams &strides, ATB_PY_SITE)        \
+    {                                                                                                                  \
+        _host::SelectInto(dst, &bits.Ref(), src0, src1, mode, {mask.SetIf(isSetMask), repeat, strides}, site);         \
+    }
+ATB_PY_SELECT(LocalTensor<T>)
+ATB_PY_SELECT(T)
+#undef ATB_PY_SELECT
+
+/// By the compare register, on the lanes of the mask register.
+template <class T, SELMODE mode>
+void Select(const LocalTensor<T> &dst, const LocalTensor<T> &src0, const LocalTensor<T> &src1, int64_t repeat,
+            const BinaryRepeatParams &strides, ATB_PY_SITE)
+{
+    static_assert(mode == SELMODE::VSEL_CMPMASK_SPR,
+                  "Select without a tensor of bits is supported in mode VSEL_CMPMASK_SPR only; pass the tensor");
+    _host::SelectInto(dst, nullptr, src0, src1, mode, {_host::Mask(0).SetIf(false), repeat, strides}, site);
+}
+
+template <class T> void GetCmpMask(const LocalTensor<T> &dst, ATB_PY_SITE)
+{
+    _host::MoveCompareRegister(dst.Ref(), true, site);
+}
+
+template <class T> void SetCmpMask(const LocalTensor<T> &src, ATB_PY_SITE)
+{
+    _host::MoveCompareRegister(src.Ref(), false, site);
+}
+
+#define ATB_PY_TENSOR_COMPARISON(op, mode)                                                                             \
+    template <class T> _host::TensorExpression<uint8_t> operator op(const LocalTensor<T> &a, const LocalTensor<T> &b)  \
+    {                                                                                                                  \
+        using Ref = const _host::LocalRef &;                                                                           \
+        return {[](Ref dst, Ref x, Ref y, _host::Site site) {                                                          \
+                    const uint32_t count = x.bytes / sizeof(T) < 8 * dst.bytes ? x.bytes / sizeof(T) : 8 * dst.bytes;  \
+                    _host::CompareInto(&dst, LocalTensor<T>(x), LocalTensor<T>(y), CMPMODE::mode,                      \
+                                       _host::Repeats(count), site);                                                   \
+                },                                                                                                     \
+                a.Ref(), b.Ref()};                                                                                     \
+    }
+ATB_PY_TENSOR_COMPARISON(<, LT)
+ATB_PY_TENSOR_COMPARISON(>, GT)
+ATB_PY_TENSOR_COMPARISON(==, EQ)
+ATB_PY_TENSOR_COMPARISON(<=, LE)
+ATB_PY_TENSOR_COMPARISON(>=, GE)
+ATB_PY_TENSOR_COMPARISON(!=, NE)
+#undef ATB_PY_TENSOR_COMPARISON
+
+} // namespace AscendC
