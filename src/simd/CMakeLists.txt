@@ -17,7 +17,8 @@ foreach(isa ${SIMD_INSTRUCTION_SETS})
 endforeach()
 
 foreach(isa ${SIMD_DOT_PRODUCT_SETS})
-    add_isa_objects(atb_simd_${isa} ${isa} gemm/dot_products/${isa}.cpp)
+    file(GLOB dot_product_sources CONFIGURE_DEPENDS */dot_products/${isa}.cpp)
+    add_isa_objects(atb_simd_${isa} ${isa} ${dot_product_sources})
     target_sources(atb_simd PRIVATE $<TARGET_OBJECTS:atb_simd_${isa}>)
 endforeach()
 

@@ -1,0 +1,78 @@
+#include "signatures/attention_modes.h"
+#include "signatures/signature.h"
+
+namespace atb_py {
+namespace {
+
+Signature PrefillSignature(const infer::SelfAttentionParam &p, const SelfAttentionMode &mode)
+{
+    if (mode.isBnsd) {
+        return Signature("SelfAttentionOperationBnsd");
+    }
+    Signature signature =
+        mode.isQuantised
+            ? Signature("SelfAttentionOperationQuant").Keep("pScale", p.quantType == p.TYPE_QUANT_QKV_OFFLINE)
+            : Signature("SelfAttentionOperation").Keep("logN", mode.hasLogN);
+    return signature.Keep("value", !mode.isLatent).Keep("mask", mode.hasMask).Keep("slopes", mode.hasSlopes);
+}
+
+} // namespace
+
+ATB_SIGNATURE(SelfAttentionOperation, infer::SelfAttentionParam)
+{
+    const SelfAttentionMode mode(p);
+    if (mode.isPrefill) {
+        return PrefillSignature(p, mode).Host("seqLen");
+    }
+    if (mode.isPrefix) {
+        Signature signature("SelfAttentionOperationPrefix");
+        return signature.Keep("mask", mode.hasMask).Keep("slopes", mode.hasSlopes).Host("seqLen").Host("kvSeqLen");
+    }
+    Signature signature("SelfAttentionOperationCached");
+    signature.Keep("key", !mode.bypasses).Keep("value", !mode.bypasses).Keep("mask", mode.hasMask);
+    signature.Keep("batchRunStatus", p.batchRunStatusEnable).Keep("logN", mode.hasLogN);
+    signature.Host("tokenOffset").Host("seqLen").Host("batchRunStatus");
+    return mode.bypasses ? signature.List("cacheK").List("cacheV") : signature.Writes("cacheK").Writes("cacheV");
+}
+
+ATB_SIGNATURE(PagedAttentionOperation, infer::PagedAttentionParam)
+{
+    const PagedAttentionMode mode(p);
+    Signature signature =
+        mode.isQuantised
+            ? Signature("PagedAttentionOperationQuant").Keep("pScale", p.quantType == p.TYPE_QUANT_QKV_OFFLINE)
+        : mode.dequantises ? Signature("PagedAttentionOperationDequant")
+                                 .Keep("kOffset", p.hasQuantOffset)
+                                 .Keep("vOffset", p.hasQuantOffset)
+                                 .Keep("razorOffset", mode.hasRazorOffset)
+                           : Signature("PagedAttentionOperation")
+                                 .Keep("qSeqLens", mode.isSpeculative)
+                                 .Keep("razorOffset", mode.hasRazorOffset)
+                                 .Keep("logN", mode.hasLogN);
+    signature.Keep("valueCache", !mode.isLatent).Keep("mask", mode.hasMask);
+    signature.Keep("batchRunStatus", p.batchRunStatusEnable).Host("contextLens").Host("batchRunStatus");
+    return mode.isSpeculative ? signature.Host("qSeqLens") : signature;
+}
+
+ATB_SIGNATURE(MultiLatentAttentionOperation, infer::MultiLatentAttentionParam)
+{
+    const LatentAttentionMode mode(p);
+    if (mode.isPrefill) {
+        Signature signature("MultiLatentAttentionOperationPrefill");
+        return signature.Keep("mask", mode.hasMask).Host("qSeqLen").Host("kvSeqLen");
+    }
+    Signature signature = mode.isInt8 ? Signature("MultiLatentAttentionOperationInt8")
+                          : mode.isNz ? Signature("MultiLatentAttentionOperationNz")
+                                      : Signature("MultiLatentAttentionOperation");
+    signature.Keep("mask", mode.hasMask).Keep("qSeqlen", mode.isSpeculative);
+    signature.Keep("maskUseStatus", mode.hasMaskUseStatus).Keep("lse", mode.isRing);
+    return signature.Host("contextLens").Host("qSeqlen").Host("maskUseStatus");
+}
+
+ATB_SIGNATURE(RingMLAOperation, infer::RingMLAParam)
+{
+    const bool continues = p.calcType == p.CALC_TYPE_DEFAULT;
+    return Signature("RingMLAOperation").Keep("prevOut", continues).Keep("prevLse", continues).Host("seqLen");
+}
+
+} // namespace atb_py

@@ -1,0 +1,163 @@
+// Chooses a tile's loops, and does the bookkeeping around them.
+#include "simd/attention/attention.h"
+
+#include <algorithm>
+#include <cfloat>
+
+#include "simd/attention/state.h"
+#include "simd/convert/convert.h"
+#include "simd/gemm/tile.h"
+
+namespace atb_py::simd {
+namespace {
+
+/// Null unless the CPU multiplies pairs of bfloat16, and that type holds every operand exactly, as it does int8.
+const TileLoops *PairLoops([[maybe_unused]] const AttentionRule &rule)
+{
+#ifdef __x86_64__
+    const bool hasHalves =
+        rule.queryType == ElementType::Float16 || (rule.rope.width > 0 && rule.rope.type == ElementType::Float16);
+    if (!hasHalves && !rule.dequantises && InstructionSet() >= Isa::Avx512Bf16) {
+        return &avx512_bf16::BlockedPairLoops();
+    }
+#endif
+    return nullptr;
+}
+
+AttentionScratch &ThreadScratch()
+{
+    // Left uninitialised, so that small heads touch few pages.
+    thread_local const std::unique_ptr<AttentionScratch> scratch(new AttentionScratch);
+    return *scratch;
+}
+
+void SetTerms(RowTerms &terms, size_t index, const QueryRow &row)
+{
+    terms.max[index] = -FLT_MAX; // Finite, so that a hidden score less the maximum is never NaN.
+    terms.sum[index] = 0;
+    terms.keyScale[index] = row.keyScale;
+    terms.scale[index] = row.scale;
+    terms.slope[index] = row.slope;
+    terms.weightScale[index] = row.weightScale;
+    terms.firstKey[index] = row.firstKey;
+    terms.endKey[index] = row.endKey;
+    terms.position[index] = row.position;
+    terms.mask[index] = row.mask;
+}
+
+void StageQuery(const TileState &tile, const QueryRow &row, uint32_t *words)
+{
+    const AttentionRule &rule = *tile.rule;
+    const void *query = row.query;
+    if (rule.queryScale != 1) {
+        float *widened = tile.scratch->results, *scaled = widened + kMaxHeadSize;
+        Convert().Row(rule.queryType, ElementType::Float32)(query, widened, rule.key.width);
+        MixRow(scaled, rule.queryType, rule.key.width, widened, rule.queryScale);
+        query = scaled;
+    }
+    tile.loops->stage({rule.queryType, rule.key.width}, query, 1, nullptr, words);
+    if (rule.rope.width > 0) {
+        tile.loops->stage({rule.rope.type, rule.rope.width}, row.rope, 1, nullptr,
+                          words + tile.keyChunks * kChunkStride);
+    }
+}
+
+void ListLines(const HeadLayout &layout, const void *rows, size_t count, Lookahead &lookahead)
+{
+    constexpr size_t kLineBytes = 64;
+    const size_t bytes = layout.width * SizeOf(layout.type);
+    const bool isNz = layout.blockBytes != kNzBlockBytes;
+    const size_t pieces = isNz ? bytes / kNzBlockBytes : count, stride = isNz ? layout.blockBytes : layout.rowBytes;
+    const size_t lines = DivideUp(isNz ? count * kNzBlockBytes : bytes, kLineBytes);
+    size_t listed = lookahead.count;
+    for (size_t piece = 0; piece < pieces && listed + lines <= Lookahead::kCapacity; ++piece) {
+        for (size_t line = 0; line < lines; ++line) {
+            lookahead.lines[listed++] = static_cast<const char *>(rows) + piece * stride + line * kLineBytes;
+        }
+    }
+    lookahead.count = listed;
+}
+
+void Meet(TileState &tile, const KeyRun &run, const KeyRun *next, bool maximaOnly)
+{
+    const AttentionRule &rule = *tile.rule;
+    Lookahead &lookahead = tile.scratch->lookahead;
+    lookahead.count = lookahead.done = 0;
+    if (next != nullptr) {
+        ListLines(rule.key, next->key, next->count, lookahead);
+        if (rule.rope.width > 0) {
+            ListLines(rule.rope, next->rope, next->count, lookahead);
+        }
+        if (!maximaOnly && next->value != next->key) {
+            ListLines(rule.value, next->value, next->count, lookahead);
+        }
+    }
+    tile.loops->absorb(tile, run, maximaOnly);
+}
+
+} // namespace
+
+AttentionTile::AttentionTile() : state_(new TileState) {}
+AttentionTile::AttentionTile(AttentionTile &&other) noexcept = default;
+AttentionTile::~AttentionTile() = default;
+
+bool AttentionTile::Streams(const AttentionRule &rule, size_t rows)
+{
+    return rows <= Attentions().maxStreamedRows / (PairLoops(rule) != nullptr ? 2 : 1);
+}
+
+void AttentionTile::Begin(const AttentionRule &rule, const QueryRow *rows, size_t count)
+{
+    TileState &tile = *state_;
+    const bool streams = Streams(rule, count);
+    const TileLoops *pairs = PairLoops(rule);
+    tile.rule = &rule;
+    tile.loops = streams ? &Attentions().streaming : pairs != nullptr ? pairs : &Attentions().blocked;
+    tile.scratch = &ThreadScratch();
+    tile.rows = count;
+    const size_t chunkElements = kChunkWords * tile.loops->elementsPerWord;
+    tile.keyChunks = DivideUp(rule.key.width, chunkElements);
+    tile.chunks = tile.keyChunks + DivideUp(rule.rope.width, chunkElements);
+    tile.valueWords = RoundUp(rule.value.width, kChunkWords);
+    tile.defersScale = !streams && !rule.hasOffsets && !rule.clamps && rule.maskFactor == 0 &&
+                       rule.alibi == Alibi::None &&
+                       std::all_of(rows, rows + count, [](const QueryRow &row) { return row.scale > 0x1p-60f; });
+
+    // Blocked loops work on whole vectors of rows. The rows that fill them up see no key.
+    const size_t padded = streams ? count : RoundUp(count, kChunkWords);
+    const size_t queryChunks = padded * tile.chunks, sumChunks = padded * tile.valueWords / kChunkWords;
+    tile.memory.resize(std::max(tile.memory.size(), queryChunks + sumChunks));
+    std::fill_n(tile.memory.data() + queryChunks, sumChunks, TileState::Chunk{});
+    tile.queries = reinterpret_cast<uint32_t *>(tile.memory.data());
+    tile.sums = reinterpret_cast<float *>(tile.memory.data() + queryChunks);
+    for (size_t row = 0; row < padded; ++row) {
+        SetTerms(tile.terms, row, row < count ? rows[row] : QueryRow{});
+        StageQuery(tile, rows[std::min(row, count - 1)], tile.scratch->keys + row % kChunkWords * kChunkWords);
+        if (row % kChunkWords == kChunkWords - 1 || row == padded - 1) {
+            tile.loops->takeQueries(tile, row - row % kChunkWords);
+        }
+    }
+}
+
+void AttentionTile::Survey(const KeyRun &run, const KeyRun *next) { Meet(*state_, run, next, true); }
+void AttentionTile::Absorb(const KeyRun &run, const KeyRun *next) { Meet(*state_, run, next, false); }
+
+AttentionResult AttentionTile::Result(size_t row)
+{
+    TileState &tile = *state_;
+    if (row % kChunkWords == 0) {
+        tile.loops->giveValues(tile, row);
+    }
+    const RowTerms &terms = tile.terms;
+    const bool lacksScale = tile.defersScale && terms.sum[row] != 0;
+    return {lacksScale ? terms.max[row] * terms.scale[row] : terms.max[row], terms.sum[row],
+            tile.scratch->results + row % kChunkWords * tile.valueWords};
+}
+
+void MixRow(void *target, ElementType type, size_t count, const float *source, float weight, const void *addend,
+            float addendWeight)
+{
+    Attentions().mix(target, type, count, source, weight, addend, addendWeight);
+}
+
+} // namespace atb_py::simd

@@ -1,0 +1,281 @@
+// The loops for many query rows. Each lane of a vector is a row, so softmax needs no step across lanes, and both
+// products broadcast words of the keys or values as they lie. Rows are taken in *panels* of a few vectors; a panel's
+// queries, scores and sums are stored transposed.
+#pragma once
+
+#include <utility>
+
+#include "simd/attention/softmax.h"
+#include "simd/attention/stage.h"
+
+namespace atb_py::simd::ATB_SIMD_ISA {
+
+struct Panel {
+    size_t first, rows;
+};
+
+/// The panel that holds `row`. Panels are as wide as the registers allow, and narrow by halves at the end.
+inline Panel PanelOf(const TileState &tile, size_t row)
+{
+    const size_t padded = RoundUp(tile.rows, kChunkWords);
+    size_t rows = kPanelColumns;
+    while (row / rows * rows + rows > padded) {
+        rows /= 2;
+    }
+    return {row / rows * rows, rows};
+}
+
+/// sums[line] = sums[line] * factors + the sum over the depth of staged(line, depth) * panel[depth]
+struct PanelProduct {
+    const uint32_t *staged;
+    size_t lines, chunks, steps; ///< The depth is `chunks` times `steps`.
+    const uint32_t *panel;
+    float *sums;
+    const float *factors; ///< One for each row; null starts from 0.
+};
+
+/// A line is a staged row if `OfKeys`, else a staged column.
+template <class Words, size_t Vectors, bool OfKeys>
+void MultiplyPanel(const PanelProduct &product, Lookahead &lookahead)
+{
+    constexpr size_t kLines = kVectorRegisters / 2 / Vectors, kRows = Vectors * kLanes;
+    constexpr size_t kLineStep = OfKeys ? kChunkWords : 1, kDepthStep = OfKeys ? 1 : kChunkWords;
+    const PanelProduct p = product;
+    for (size_t line = 0; line < p.lines; line += kLines) {
+        lookahead.Step();
+        float *target = p.sums + line * kRows;
+        VecF sums[kLines * Vectors];
+#pragma GCC unroll 16
+        for (size_t i = 0; i < kLines * Vectors; ++i) {
+            sums[i] =
+                p.factors == nullptr ? VecF{} : Load(target + i * kLanes) * Load(p.factors + i % Vectors * kLanes);
+        }
+        const uint32_t *panel = p.panel;
+        for (size_t chunk = 0; chunk < p.chunks; ++chunk) {
+            const uint32_t *staged = p.staged + (OfKeys ? line * kChunkWords + chunk * kChunkStride : StagedAt(line));
+            for (size_t step = 0; step < p.steps; ++step, staged += kDepthStep, panel += kRows) {
+#pragma GCC unroll 16
+                for (size_t i = 0; i < kLines * Vectors; ++i) {
+                    sums[i] = Words::MultiplyAdd(LoadBits<VecU>(panel + i % Vectors * kLanes),
+                                                 staged[i / Vectors * kLineStep] - VecU{}, sums[i]);
+                }
+            }
+        }
+#pragma GCC unroll 16
+        for (size_t i = 0; i < kLines * Vectors; ++i) {
+            Store(target + i * kLanes, sums[i]);
+        }
+    }
+}
+
+template <class Words, bool OfKeys, size_t Vectors = kPanelVectors>
+ATB_SIMD_INLINE void Multiply(size_t rows, const PanelProduct &product, Lookahead &lookahead)
+{
+    if constexpr (Vectors * kLanes > kChunkWords) {
+        if (rows < Vectors * kLanes) {
+            return Multiply<Words, OfKeys, Vectors / 2>(rows, product, lookahead);
+        }
+    }
+    MultiplyPanel<Words, Vectors, OfKeys>(product, lookahead);
+}
+
+/// The chunks of a panel's queries that stay in the first-level cache while the keys pass.
+constexpr size_t kSliceChunks = 6;
+
+template <class Words> void ScorePanel(const TileState &tile, Panel panel, size_t keys)
+{
+    AttentionScratch &scratch = *tile.scratch;
+    alignas(64) float ones[kPanelColumns];
+    const uint32_t *queries = tile.queries + panel.first * tile.chunks * kChunkWords;
+    for (size_t chunk = 0, count = 0; chunk < tile.chunks; chunk += count) {
+        count = Min(kSliceChunks, (chunk < tile.keyChunks ? tile.keyChunks : tile.chunks) - chunk);
+        const float *factors = chunk == 0                ? nullptr
+                               : chunk == tile.keyChunks ? tile.terms.keyScale + panel.first
+                                                         : ones;
+        for (size_t row = 0; factors == ones && row < panel.rows; row += kLanes) {
+            Store(ones + row, Splat(1.0f));
+        }
+        Multiply<Words, true>(panel.rows,
+                              {scratch.keys + chunk * kChunkStride, keys, count, kChunkWords,
+                               queries + chunk * kChunkWords * panel.rows, scratch.scores, factors},
+                              scratch.lookahead);
+    }
+}
+
+/// Stages a panel's mask, and tells whether it leaves anything to compute.
+inline bool StagePanelBias(const TileState &tile, Panel panel, const KeyRun &run, size_t keys)
+{
+    // ATB's masks hide a key with -10000 or less. Such keys still count for a row that has met no other.
+    constexpr float kHiding = -10000;
+    VecF most = Splat(-kInfinity);
+    bool allHaveMetKeys = true;
+    for (size_t i = 0; i < panel.rows; ++i) {
+        const size_t row = panel.first + i;
+        most = Max(most, StageBias(tile, row, run, keys, tile.scratch->bias + i * kMaxRunKeys));
+        allHaveMetKeys &= row >= tile.rows || tile.terms.max[row] > kHiding / 2;
+    }
+    return !(ReduceMax(most) <= (allHaveMetKeys ? kHiding : -kInfinity));
+}
+
+/// Turns the dot products of one vector of rows into scores.
+inline void AdjustScores(const TileState &tile, size_t row, const KeyRun &run, size_t keys, const float *bias,
+                         float *scores, size_t stride)
+{
+    const AttentionRule rule = *tile.rule;
+    const VecF scale = Load(tile.terms.scale + row), slope = Load(tile.terms.slope + row);
+    const VecI distance = LoadInt(tile.terms.position + row) - run.position;
+    for (int32_t key = 0; key < Min(run.count, static_cast<int32_t>(keys)); ++key) {
+        const VecF product = Load(scores + key * stride) + (rule.hasOffsets ? run.offsets[key] : 0.0f);
+        Store(scores + key * stride, AdjustScore(rule, product, scale, slope, distance - key));
+    }
+    for (size_t key = 0; rule.maskFactor != 0 && key < keys; key += kLanes) {
+        VecU square[kLanes];
+        for (size_t i = 0; i < kLanes; ++i) {
+            square[i] = LoadBits<VecU>(bias + i * kMaxRunKeys + key);
+        }
+        ForEachColumn(square, [&](size_t i, VecU column) {
+            Store(scores + (key + i) * stride, Load(scores + (key + i) * stride) + VecF(column));
+        });
+    }
+}
+
+/// Hides the keys that one vector of rows does not see, and returns the rows' new maxima.
+inline VecF RaiseMaxima(const TileState &tile, size_t row, const KeyRun &run, size_t keys, float *scores, size_t stride)
+{
+    const VecI first = LoadInt(tile.terms.firstKey + row) - run.position;
+    const VecI end = Min(LoadInt(tile.terms.endKey + row) - run.position, Splat(run.count));
+    if (Any((first > 0) | (end < static_cast<int32_t>(keys)))) {
+        for (int32_t key = 0; key < static_cast<int32_t>(keys); ++key) {
+            Store(scores + key * stride, HideOutside(Load(scores + key * stride), Splat(key), first, end));
+        }
+    }
+    VecF most = Load(tile.terms.max + row);
+    for (size_t key = 0; key < keys; key += 4, scores += 4 * stride) {
+        const VecF left = Max(Load(scores), Load(scores + stride));
+        most = Max(Max(left, Max(Load(scores + 2 * stride), Load(scores + 3 * stride))), most);
+    }
+    return most;
+}
+
+/// Replaces one vector of rows' scores by their weights, and returns the sums of those.
+template <class Words, bool Quantises>
+VecF WeighScores(VecF max, VecF rate, VecF weightScale, size_t keys, float *scores, size_t stride)
+{
+    VecF evenSum{}, oddSum{};
+    for (size_t key = 0; key < keys; key += 2) {
+        const VecF even = Weigh<Quantises>((Load(scores + key * stride) - max) * rate, weightScale, evenSum);
+        const VecF odd = Weigh<Quantises>((Load(scores + (key + 1) * stride) - max) * rate, weightScale, oddSum);
+        Words::StoreWeights(scores, stride, key, even, odd);
+    }
+    return evenSum + oddSum;
+}
+
+/// Leaves the weights in the scratch's scores, and in `decays` the factors on all that came before.
+template <class Words>
+void SoftmaxPanel(TileState &tile, Panel panel, const KeyRun &run, size_t keys, bool maximaOnly, float *decays)
+{
+    RowTerms &terms = tile.terms;
+    for (size_t i = 0; i < panel.rows; i += kLanes) {
+        const size_t row = panel.first + i;
+        float *scores = tile.scratch->scores + i;
+        if (!tile.defersScale) {
+            AdjustScores(tile, row, run, keys, tile.scratch->bias + i * kMaxRunKeys, scores, panel.rows);
+        }
+        const VecF before = Load(terms.max + row), max = RaiseMaxima(tile, row, run, keys, scores, panel.rows);
+        Store(terms.max + row, max);
+        if (maximaOnly) {
+            continue;
+        }
+        const VecF rate = tile.defersScale ? Load(terms.scale + row) * kLog2E : Splat(kLog2E);
+        const auto weigh = tile.rule->quantisesWeights ? WeighScores<Words, true> : WeighScores<Words, false>;
+        const VecF sum = weigh(max, rate, Load(terms.weightScale + row), keys, scores, panel.rows);
+        const VecF decay = Decay((before - max) * rate);
+        Store(terms.sum + row, Fma(Load(terms.sum + row), decay, sum));
+        Store(decays + i, decay);
+    }
+}
+
+/// How many of a run's keys a panel must meet, in whole squares.
+inline size_t KeysToMeet(const TileState &tile, Panel panel, const KeyRun &run)
+{
+    VecI most{};
+    for (size_t row = panel.first; row < panel.first + panel.rows; row += kLanes) {
+        const VecI end = Min(LoadInt(tile.terms.endKey + row) - run.position, Splat(run.count));
+        most = Max(most, Select(LoadInt(tile.terms.firstKey + row) - run.position < end, end, VecI{}));
+    }
+    return RoundUp(static_cast<size_t>(ReduceMax(ToFloat(most))), kChunkWords);
+}
+
+template <class Words> void AbsorbBlocked(TileState &tile, const KeyRun &run, bool maximaOnly)
+{
+    AttentionScratch &scratch = *tile.scratch;
+    const size_t lines = run.count * DivideUp(tile.chunks, kSliceChunks) + (maximaOnly ? 0 : tile.valueWords);
+    scratch.lookahead.SpreadOver(DivideUp(lines * tile.rows, kVectorRegisters / 2 * kLanes));
+    const uint32_t *values = nullptr;
+    bool hasKeys = false;
+    for (Panel panel{0, 0}; panel.first + panel.rows < tile.rows;) {
+        panel = PanelOf(tile, panel.first + panel.rows);
+        const size_t keys = KeysToMeet(tile, panel, run);
+        if (keys == 0 || (tile.rule->maskFactor != 0 && !StagePanelBias(tile, panel, run, keys))) {
+            continue;
+        }
+        if (!std::exchange(hasKeys, true)) {
+            StageRunKeys<Words>(tile, run);
+        }
+        ScorePanel<Words>(tile, panel, keys);
+        alignas(64) float decays[kPanelColumns];
+        SoftmaxPanel<Words>(tile, panel, run, keys, maximaOnly, decays);
+        if (maximaOnly) {
+            continue;
+        }
+        if (values == nullptr) {
+            values = StageRunValues<Words>(tile, run, scratch.values);
+        }
+        Multiply<Words, false>(panel.rows,
+                               {values, tile.valueWords, 1, keys / Words::kElements,
+                                reinterpret_cast<const uint32_t *>(scratch.scores),
+                                tile.sums + panel.first * tile.valueWords, decays},
+                               scratch.lookahead);
+    }
+}
+
+inline void TransposeSquare(const uint32_t *source, size_t sourceStride, uint32_t *target, size_t targetStride)
+{
+    VecU square[kLanes];
+    for (size_t i = 0; i < kLanes; ++i) {
+        square[i] = LoadBits<VecU>(source + i * sourceStride);
+    }
+    ForEachColumn(square, [&](size_t i, VecU column) { StoreBits(target + i * targetStride, column); });
+}
+
+inline void TakePanelQueries(TileState &tile, size_t first)
+{
+    const size_t words = tile.chunks * kChunkWords;
+    for (size_t i = 0; i < kChunkWords; i += kLanes) {
+        const Panel panel = PanelOf(tile, first + i);
+        uint32_t *target = tile.queries + panel.first * words + (first + i - panel.first);
+        for (size_t word = 0; word < words; word += kLanes) {
+            TransposeSquare(tile.scratch->keys + i * kChunkWords + StagedAt(word), kChunkWords,
+                            target + word * panel.rows, panel.rows);
+        }
+    }
+}
+
+inline void GivePanelValues(TileState &tile, size_t first)
+{
+    const size_t words = tile.valueWords;
+    for (size_t i = 0; i < kChunkWords; i += kLanes) {
+        const Panel panel = PanelOf(tile, first + i);
+        const float *source = tile.sums + panel.first * words + (first + i - panel.first);
+        for (size_t word = 0; word < words; word += kLanes) {
+            TransposeSquare(reinterpret_cast<const uint32_t *>(source + word * panel.rows), panel.rows,
+                            reinterpret_cast<uint32_t *>(tile.scratch->results + i * words + word), words);
+        }
+    }
+}
+
+template <class Words>
+constexpr TileLoops kBlockedLoops = {Words::kElements, Words::StageKeys, TakePanelQueries, AbsorbBlocked<Words>,
+                                     GivePanelValues};
+
+} // namespace atb_py::simd::ATB_SIMD_ISA
