@@ -49,6 +49,39 @@ def test_gather_pre_rms_norm_names_a_bad_index_and_writes_nothing(index):
     assert not any(output.any() for output in outputs)
 
 
+def latent_inputs(rng, tokens, norm_width=48, rope_width=22):
+    """x, gamma, keyRope, cos and sin."""
+    return (
+        normal(rng, (tokens, 1, norm_width), f16),
+        normal(rng, norm_width, f16),
+        *normal(rng, (3, tokens, rope_width), f16),
+    )
+
+
+@pytest.mark.parametrize(("tokens", "norm_width", "rope_width"), [(1, 16, 2), (9, 48, 22), (301, 512, 64)])
+def test_norm_rope_reshape_skips_negative_slots_and_keeps_the_last_write(rng, tokens, norm_width, rope_width):
+    inputs = latent_inputs(rng, tokens, norm_width, rope_width)
+    slots, cache = rng.integers(-9, 280, tokens, i32), normal(rng, (40, 7, 1, norm_width + rope_width), f16)
+    x, gamma, key, cos, sin = wide(*inputs)
+    first, second = np.split(key, 2, 1)
+    rows = np.hstack([rms(x[:, 0], 0.1) * gamma, key * cos + np.hstack([-second, first]) * sin])
+    expected = wide(cache)
+    for slot, row in zip(slots[slots >= 0], rows[slots >= 0], strict=True):
+        expected[slot // 7, slot % 7, 0] = row
+
+    assert atb_py.Operation("NormRopeReshapeOperation", {"epsilon": 0.1})(*inputs, slots, cache) is cache
+    assert_close(cache, expected, "fused")
+
+
+def test_norm_rope_reshape_names_a_bad_slot_and_writes_nothing(rng):
+    cache = np.zeros((2, 4, 1, 70), f16)
+
+    with raises_status("PARAM", r"slotMapping\[1\] is 8"):
+        atb_py.Operation("NormRopeReshapeOperation")(*latent_inputs(rng, 2), np.array([0, 8], i32), cache)
+
+    assert not cache.any()
+
+
 VIEWS = {
     "whole": lambda base: base,
     "a part of each row": lambda base: base[:, :, 16:48],
@@ -105,6 +138,7 @@ def test_rms_norm_backward_matches_autograd(rng, dtype, shape, axes):
 
 X, ROW, GAMMA, INDICES = desc((4, 32)), desc((32,)), desc((1, 32)), desc((4,), i32)
 VIEW = [[32, 1], [0]]
+LATENT = [desc((4, 1, 32)), ROW, X, X, X, INDICES, desc((2, 4, 1, 64))]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +153,20 @@ VIEW = [[32, 1], [0]]
         ("DIM", "IS", "GatherPreRmsNorm", {}, [X, desc((4, 16)), INDICES, GAMMA], None),
         ("DIM", "IS", "GatherPreRmsNorm", {}, [X, X, desc((3,), i32), GAMMA], None),
         ("SIZE", "S", "GatherPreRmsNorm", {}, [X, X, INDICES, GAMMA], [desc((128,), f32), X]),
+        ("PARAM", "C", "NormRopeReshape", {"epsilon": 0}, [], None),
+        ("RANK", "IS", "NormRopeReshape", {}, [X, *LATENT[1:]], None),
+        ("DIM", "IS", "NormRopeReshape", {}, [desc((3, 1, 32)), *LATENT[1:]], None),
+        ("DIM", "IS", "NormRopeReshape", {}, [*LATENT[:6], desc((2, 4, 1, 32))], None),
+        (
+            "DIM",
+            "I",
+            "NormRopeReshape",
+            {},
+            [desc((4, 1, 8192)), desc((8192,)), *LATENT[2:6], desc((1, 4, 1, 8224))],
+            None,
+        ),
+        ("SIZE", "S", "NormRopeReshape", {}, LATENT, [desc((512,))]),
+        ("PARAM", "S", "NormRopeReshape", {"rotaryCoeff": 4}, LATENT, None),
         ("PARAM", "C", "RmsNormWithStride", {"layerType": 2}, [], None),
         ("PARAM", "C", "RmsNormWithStride", RMS | {"normParam": {"rstd": True}}, [], None),
         ("PARAM", "C", "RmsNormWithStride", RMS | {"preNormParam": {"epsilon": 0}}, [], None),

@@ -19,7 +19,15 @@ def assert_probabilities(actual, expected):
 @pytest.mark.parametrize("dtype", [f16, bf16, f32])
 @pytest.mark.parametrize(
     ("shape", "axis"),
-    [((1,), -1), ((37, 1003), -1), ((1, 70001), 1), ((3, 150, 131), -2), ((9000, 3), 0), ((3, 5, 7, 9), (1, 2))],
+    [
+        ((1,), -1),
+        ((37, 1003), -1),
+        ((1, 70001), 1),
+        ((3, 150, 131), -2),
+        ((9000, 3), 0),
+        ((2, 9, 601), 1),
+        ((3, 5, 7, 9), (1, 2)),
+    ],
 )
 def test_softmax(rng, dtype, shape, axis):
     x = normal(rng, shape, dtype, 3)

@@ -1,4 +1,7 @@
-// RmsNorm fused with a gather, and its gradient.
+// RmsNorm fused with a gather or with a write to a cache, and its gradient.
+#include <cfloat>
+
+#include "ops/indexing/index_checks.h"
 #include "ops/norm/norm_plan.h"
 
 namespace atb {
@@ -18,11 +21,48 @@ ATB_DEFINE_OP(GatherPreRmsNormOperation, infer::GatherPreRmsNormParam)
     .OutputErrors(ERROR_INVALID_TENSOR_SIZE, ERROR_INVALID_TENSOR_DIM)
     .Plan([](const auto &p, In in, KernelPlan &plan) {
         const Desc &x = in["x"];
-        const kernels::NormIndexCheckTiling check{x[0], 0, in["resIn"][0], "the number of rows of resIn"};
         const NormTiling t = TileNorm(x, x[1], p.epsilon);
-        plan.Add("NormIndexCheckKernel", check, 1, {"indices"}, {});
+        AddIndexCheck(plan, in["indices"], in["resIn"][0], in["resIn"]);
         plan.Add("NormKernel", t, t.rows.Blocks(), {"x", "gamma", "", "", "resIn", "indices", "", ""}, {"y", "resOut"});
         plan.AllowAliasing("resOut", "x");
+    });
+
+ATB_DEFINE_OP(NormRopeReshapeOperation, infer::NormRopeReshapeParam)
+    .CheckParam([](const auto &p) {
+        ATB_REQUIRE(!(std::abs(p.epsilon) < FLT_MIN), ERROR_INVALID_PARAM,
+                    "epsilon is {}; its magnitude must be at least {}", p.epsilon, FLT_MIN);
+    })
+    .InferShape([](const auto &, In in, Out out) {
+        constexpr int64_t RANKS[] = {3, 1, 2, 2, 2, 1, 4}, BUFFER_BYTES = 196352;
+        for (size_t i = 0; i < in.size(); ++i) {
+            in[i].RequireRank({RANKS[i]}, ERROR_INVALID_TENSOR_DIM_NUM);
+        }
+        const Desc &x = in["x"], &cache = in["keyCache"];
+        const int64_t tokens = x[0], normWidth = x[2], ropeWidth = in["keyRope"][1];
+        x.RequireDim(1, 1, ERROR_INVALID_TENSOR_DIM);
+        x.RequireMultiple(2, 16, ERROR_INVALID_TENSOR_DIM);
+        ATB_REQUIRE(24 * normWidth + 2 * ropeWidth < BUFFER_BYTES, ERROR_INVALID_TENSOR_DIM,
+                    "x is {} wide and keyRope {}; 24 times the first plus twice the second must be below {}", normWidth,
+                    ropeWidth, BUFFER_BYTES);
+        in["gamma"].RequireShape({normWidth}, ERROR_INVALID_TENSOR_DIM);
+        for (const char *name : {"keyRope", "cos", "sin"}) {
+            in[name].RequireShape({tokens, ropeWidth}, ERROR_INVALID_TENSOR_DIM);
+        }
+        in["keyRope"].RequireMultiple(1, 2, ERROR_INVALID_TENSOR_DIM);
+        in["slotMapping"].RequireShape({tokens}, ERROR_INVALID_TENSOR_DIM);
+        cache.RequireShape({cache[0], cache[1], 1, normWidth + ropeWidth}, ERROR_INVALID_TENSOR_DIM);
+        out[0] = cache;
+    })
+    .OutputErrors(ERROR_INVALID_TENSOR_SIZE, ERROR_INVALID_TENSOR_DIM)
+    .Plan([](const auto &p, In in, KernelPlan &plan) {
+        ATB_REQUIRE(p.rotaryCoeff == 2, ERROR_INVALID_PARAM, "rotaryCoeff is {}; only 2 has a known meaning",
+                    p.rotaryCoeff);
+        const Desc &x = in["x"], &cache = in["keyCache"];
+        const kernels::NormRopeStoreTiling t{x[0], x[2], in["keyRope"][1], p.epsilon,
+                                             kernels::SlotOwners(2 * x.Bytes())};
+        AddIndexCheck(plan, in["slotMapping"], cache[0] * cache[1], cache, true);
+        plan.Add("NormRopeStoreKernel", t, t.owners.blocks, {"x", "gamma", "keyRope", "cos", "sin", "slotMapping"},
+                 {"keyCacheOut"});
     });
 
 ATB_DEFINE_OP(RmsNormBackwardOperation, train::RmsNormBackwardParam)

@@ -52,6 +52,11 @@ ATB_SIGNATURE(LayerNormWithStrideOperation, infer::LayerNormWithStrideParam)
     return Signature("LayerNormWithStrideOperation").Strided("x").Host("strides").Host("offset");
 }
 
+ATB_SIGNATURE(NormRopeReshapeOperation, infer::NormRopeReshapeParam)
+{
+    return Signature("NormRopeReshapeOperation").InPlace("keyCacheOut", "keyCache");
+}
+
 ATB_SIGNATURE(CohereLayerNormOperation, infer::CohereLayerNormParam) { return Signature("CohereLayerNormOperation"); }
 ATB_SIGNATURE(GatherPreRmsNormOperation, infer::GatherPreRmsNormParam)
 {

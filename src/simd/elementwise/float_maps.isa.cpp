@@ -1,4 +1,5 @@
 #include "simd/elementwise/map.h"
+#include "simd/vec_quick.h"
 
 namespace atb_py::simd::ATB_SIMD_ISA {
 namespace {
@@ -12,14 +13,23 @@ ATB_SIMD_INLINE VecI IsGreater(VecF a, VecF b) { return a > b; }
 ATB_SIMD_INLINE VecI IsEqual(VecF a, VecF b) { return a == b; }
 ATB_SIMD_INLINE VecF Identity(VecF x) { return x; }
 ATB_SIMD_INLINE VecF Relu(VecF x) { return Max(VecF{}, x); }
-ATB_SIMD_INLINE VecF Swiglu(VecF gate, VecF value) { return gate * Sigmoid(gate) * value; }
-ATB_SIMD_INLINE VecF GeluErf(VecF x) { return 0.5f * x * (1.0f + Erf(x * 0.707106781f)); }
+ATB_SIMD_INLINE VecF Swiglu(VecF gate, VecF value) { return TimesSigmoid(gate, gate) * value; }
+ATB_SIMD_INLINE VecF Logistic(VecF x) { return TimesSigmoid(Splat(1.0f), x); }
+
+/// relu(x) - |x| P(-|x|), with a fit of log2 of the normal distribution P. Within 5e-7, and nothing cancels.
+ATB_SIMD_INLINE VecF GeluErf(VecF x)
+{
+    const VecF a = Min(Splat(20.0f), Abs(x));
+    const VecF logTail = Polynomial(a, -9.5462654e-07f, 4.31566185e-05f, -0.000792882665f, 0.00804842818f,
+                                    -0.0532438504f, -0.458955524f, -1.15113222f, -1.0f);
+    return Fma(-a, QuickExp2(logTail), Relu(x));
+}
 
 /// (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper and does not cancel for negative x.
 ATB_SIMD_INLINE VecF GeluTanh(VecF x)
 {
     constexpr float kTwiceRoot = 1.59576912f; // 2 sqrt(2 / pi)
-    return x * Sigmoid(x * Polynomial(x * x, kTwiceRoot * 0.044715f, kTwiceRoot));
+    return TimesSigmoid(x, x * Polynomial(x * x, 0.044715f, 1.0f), kTwiceRoot);
 }
 
 template <class In, class Out, auto kFunction> void Unary(const MapRow &row)
@@ -39,7 +49,7 @@ template <class T> void Scale(const MapRow &row)
 
 template <class T> void Swish(const MapRow &row)
 {
-    MapUnary<T, T>(row, [factor = row.scalars.factor](VecF x) { return x * Sigmoid(x * factor); });
+    MapUnary<T, T>(row, [factor = row.scalars.factor](VecF x) { return TimesSigmoid(x, x, factor); });
 }
 
 template <class T> void SwigluGradient(const void *dyRow, const void *xRow, void *dxRow, size_t half)
@@ -48,7 +58,7 @@ template <class T> void SwigluGradient(const void *dyRow, const void *xRow, void
     auto *dx = static_cast<T *>(dxRow);
     ForEachVector(half, [&](size_t i, auto lanes) {
         const VecF gate = Load(x + i, lanes), value = Load(x + half + i, lanes);
-        const VecF open = Sigmoid(gate), passed = Load(dy + i, lanes) * open;
+        const VecF open = Logistic(gate), passed = Load(dy + i, lanes) * open;
         Store(dx + i, passed * value * Fma(gate, 1.0f - open, Splat(1.0f)), lanes);
         Store(dx + half + i, passed * gate, lanes);
     });
@@ -72,7 +82,7 @@ template <class T> FloatMapLoops FloatMapsOf()
     loops.tanh = Unary<T, T, Tanh>;
     loops.log = Unary<T, T, Log>;
     loops.relu = Unary<T, T, Relu>;
-    loops.sigmoid = Unary<T, T, Sigmoid>;
+    loops.sigmoid = Unary<T, T, Logistic>;
     loops.geluTanh = Unary<T, T, GeluTanh>;
     loops.geluErf = Unary<T, T, GeluErf>;
     loops.swish = Swish<T>;

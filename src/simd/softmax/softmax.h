@@ -7,7 +7,7 @@
 namespace atb_py::simd {
 
 /// The most columns that one call takes.
-constexpr size_t kSoftmaxColumns = 64;
+constexpr size_t kSoftmaxColumns = 256;
 
 struct SoftmaxLoops {
     /// `scratch` holds `length` floats.

@@ -1,5 +1,6 @@
 #include "simd/softmax/softmax.h"
 
+#include "simd/vec_quick.h"
 #include "simd/vec_rows.h"
 
 namespace atb_py::simd::ATB_SIMD_ISA {
@@ -17,7 +18,7 @@ template <class T> void SoftmaxRow(const void *source, void *target, size_t leng
     const float total = SumRow(length, [&](VecF sum, size_t i, auto lanes) {
         Prefetch(x, length + i);
         Prefetch(y, i);
-        const VecF weight = Exp(LoadOr(x + i, lanes, -kInfinity) - largest);
+        const VecF weight = QuickExp(LoadOr(x + i, lanes, -kInfinity) - largest);
         Store(scratch + i, weight, lanes);
         return sum + weight;
     });
@@ -29,7 +30,7 @@ template <class T> void SoftmaxRow(const void *source, void *target, size_t leng
 template <class T>
 void SoftmaxColumns(const void *source, void *target, size_t length, size_t count, size_t stride, float *scratch)
 {
-    constexpr size_t kVectors = kSoftmaxColumns / kLanes, kRowsAhead = 8;
+    constexpr size_t kVectors = kSoftmaxColumns / kLanes, kRowsAhead = 4;
     const auto *x = static_cast<const T *>(source);
     auto *y = static_cast<T *>(target);
     VecF largest[kVectors], total[kVectors] = {}, excess[kVectors] = {};
@@ -48,7 +49,7 @@ void SoftmaxColumns(const void *source, void *target, size_t length, size_t coun
     for (size_t row = 0; row < length; ++row) {
         ForEachVector(count, [&](size_t i, auto lanes) {
             const size_t v = i / kLanes;
-            const VecF weight = Exp(Load(scratch + row * count + i, lanes) - largest[v]);
+            const VecF weight = QuickExp(Load(scratch + row * count + i, lanes) - largest[v]);
             Store(scratch + row * count + i, weight, lanes);
             // Compensated, or a long column would lose its small weights.
             const VecF term = weight - excess[v], sum = total[v] + term;
@@ -57,7 +58,7 @@ void SoftmaxColumns(const void *source, void *target, size_t length, size_t coun
         });
     }
     VecF factor[kVectors];
-    for (size_t v = 0; v < kVectors; ++v) {
+    for (size_t v = 0; v * kLanes < count; ++v) {
         factor[v] = 1.0f / total[v];
     }
     for (size_t row = 0; row < length; ++row) {

@@ -35,7 +35,7 @@ CohereLayerNormOperation:
         host: true
 
 GatherPreRmsNormOperation:
-    NormIndexCheckKernel:
+    CheckIndicesKernel:
         host: true
     NormKernel:
         host: true
@@ -48,6 +48,11 @@ LayerNormWithStrideOperation:
     NormKernel:
         host: true
 
+NormRopeReshapeOperation:
+    CheckIndicesKernel:
+        host: true
+    NormRopeStoreKernel:
+        host: true
 RmsNormBackwardOperation:
     NormGradientKernel:
         host: true

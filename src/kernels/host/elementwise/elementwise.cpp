@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "host/elementwise/tiling.h"
+#include "host/layout/blocks.h"
 #include "mki/host_kernel.h"
 
 namespace atb::kernels {
@@ -58,8 +59,11 @@ public:
         if (inOneRow && view_.strides[0] == 1) {
             return data_ + offset * bytes_;
         }
-        if (!inOneRow || offset != repeated_ || count > repeats_) {
-            repeated_ = inOneRow ? offset : -1;
+        // Within one row, or within rows that are all the same, the offset alone decides what the piece holds.
+        const bool recurs =
+            inOneRow || (view_.strides[1] == 0 && index[0] + count <= (t_.extents[1] - index[1]) * t_.extents[0]);
+        if (!recurs || offset != repeated_ || count > repeats_) {
+            repeated_ = recurs ? offset : -1;
             repeats_ = count;
             Collect(index, offset, count);
         }
@@ -74,7 +78,7 @@ private:
             if (view_.strides[0] == 0) {
                 RepeatElement(target, data_ + offset * bytes_, bytes_, run);
             } else {
-                std::memcpy(target, data_ + offset * bytes_, run * bytes_);
+                CopyBytes(target, data_ + offset * bytes_, run * bytes_);
             }
             target += run * bytes_;
             count -= run;
@@ -96,7 +100,7 @@ private:
     const int64_t bytes_;
     const uint8_t *const data_;
     bool isDense_ = true;
-    int64_t repeated_ = -1, repeats_ = 0; // The piece holds the element at this offset, so many times.
+    int64_t repeated_ = -1, repeats_ = 0; // The piece holds so many elements, from this offset on.
     alignas(64) uint8_t piece_[PIECE * sizeof(int64_t) + 16];
 };
 
@@ -109,9 +113,10 @@ ATB_HOST_KERNEL(MapKernel, MapTiling)
     const int64_t width = t.extents[0], end = t.elements.End(block);
     const bool byRows = !isDense && width >= LONG_ROW;
     const bool copies = byRows ? a.CopiesLongRows() || b.CopiesLongRows() || c.CopiesLongRows() : !isDense;
+    const int64_t piece = copies && !byRows ? PIECE / width * width : PIECE;
     for (int64_t position = t.elements.Begin(block), count = 0; position < end; position += count) {
         count = byRows ? std::min(end - position, width - position % width) : end - position;
-        count = copies ? std::min(count, PIECE) : count;
+        count = copies ? std::min(count, piece) : count;
         t.loop({static_cast<size_t>(count), args.Out(0) + position * t.outputBytes, a.Read(position, count),
                 b.Read(position, count), c.Read(position, count), t.scalars});
     }

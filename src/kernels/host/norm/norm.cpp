@@ -1,6 +1,7 @@
 #include "host/norm/tiling.h"
 #include "mki/host_kernel.h"
 #include "simd/elementwise/elementwise.h"
+#include "simd/rope/rope.h"
 
 namespace atb::kernels {
 namespace {
@@ -118,12 +119,21 @@ ATB_HOST_KERNEL(NormKernel, NormTiling)
     }
 }
 
-ATB_HOST_KERNEL(NormIndexCheckKernel, NormIndexCheckTiling)
+ATB_HOST_KERNEL(NormRopeStoreKernel, NormRopeStoreTiling)
 {
-    const int32_t *indices = args.In<int32_t>(0);
-    for (int64_t i = 0; i < t.count; ++i) {
-        ATB_KERNEL_REQUIRE(t.lowest <= indices[i] && indices[i] < t.limit, "{}[{}] is {}, but {} is {}; use 0 to {}",
-                           args.InName(0), i, indices[i], t.limitMeaning, t.limit, t.limit - 1);
+    constexpr size_t BYTES = sizeof(uint16_t);
+    const size_t normWidth = t.normWidth, ropeWidth = t.ropeWidth;
+    const simd::RopeHeads head{1, ropeWidth, ropeWidth / 2, ropeWidth, ropeWidth};
+    const int32_t *slots = args.In<int32_t>(5);
+    for (int64_t token = 0; token < t.tokens; ++token) {
+        if (slots[token] < 0 || !t.owners.Owns(block, slots[token])) {
+            continue;
+        }
+        uint8_t *slot = args.Out(0) + slots[token] * (normWidth + ropeWidth) * BYTES;
+        const size_t at = token * ropeWidth * BYTES;
+        simd::Norm().float16.normalize({normWidth, args.In(0) + token * normWidth * BYTES, args.In(1), slot},
+                                       {t.epsilon});
+        simd::Rope().float16(head, args.In(2) + at, args.In(3) + at, args.In(4) + at, slot + normWidth * BYTES);
     }
 }
 

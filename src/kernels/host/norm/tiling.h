@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "host/cache/store.h"
 #include "host/common.h"
 #include "simd/norm/norm.h"
 
@@ -38,11 +39,11 @@ struct NormTiling {
     std::vector<NormAxis> columnAxes; ///< Empty if each row is contiguous.
 };
 
-/// NormIndexCheckKernel: int32 indices -> nothing.
-struct NormIndexCheckTiling {
-    int64_t count;
-    int64_t lowest, limit;
-    const char *limitMeaning;
+/// NormRopeStoreKernel: x, gamma, keyRope, cos, sin, slots -> cache, all float16.
+struct NormRopeStoreTiling {
+    int64_t tokens, normWidth, ropeWidth;
+    float epsilon;
+    SlotOwners owners;
 };
 
 /// NormGradientKernel: dy, x, rstd, gamma -> dx, each block's share of dgamma.

@@ -7,14 +7,14 @@ ATB_HOST_KERNEL(SoftmaxKernel, SoftmaxTiling)
 {
     const simd::ElementType type = ElementTypeOf(args.InType(0));
     const simd::SoftmaxLoops &loops = simd::Softmax()[type];
-    ScratchFloats scratch(t.length * std::min(t.inner, t.STRIP));
+    ScratchFloats scratch(t.length * t.stripWidth);
     for (int64_t strip = t.strips.Begin(block), end = t.strips.End(block); strip < end; ++strip) {
         if (t.inner == 1) {
             const size_t at = strip * t.length * SizeOf(type);
             loops.row(args.In(0) + at, args.Out(0) + at, t.length, scratch.Data());
             continue;
         }
-        const int64_t column = strip % t.stripsEach * t.STRIP, count = std::min(t.STRIP, t.inner - column);
+        const int64_t column = strip % t.stripsEach * t.stripWidth, count = std::min(t.stripWidth, t.inner - column);
         const size_t at = (strip / t.stripsEach * t.length * t.inner + column) * SizeOf(type);
         loops.columns(args.In(0) + at, args.Out(0) + at, t.length, count, t.inner, scratch.Data());
     }
