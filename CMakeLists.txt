@@ -14,7 +14,7 @@ include(cmake/Sdk.cmake)
 include(cmake/Authoring.cmake)
 
 # From the lowest layer to the highest; docs/architecture.md describes each.
-foreach(layer simd runtime ascendc signatures atb json plugin)
+foreach(layer simd runtime comm ascendc signatures atb json plugin)
     add_subdirectory(src/${layer})
 endforeach()
 

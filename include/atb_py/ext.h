@@ -43,6 +43,10 @@ private:
     bool outer_;
 };
 
+/// Has a rank that waits long for others ask `check` now and then, on the waiting thread. If it says true, the wait
+/// fails. This is how an interpreter that defers its signal handlers lets Ctrl-C through.
+void SetInterruptCheck(bool (*check)());
+
 /// One kernel launch. The times are the host's and say nothing about an NPU.
 struct ProfileEvent {
     std::string root;      ///< The operation that was executed.

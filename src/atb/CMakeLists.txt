@@ -11,7 +11,7 @@ list(TRANSFORM ascend_c_operators REPLACE "/CMakeLists.txt$" "")
 
 add_library(atb SHARED ${engine} ${operators} ${host_kernels})
 target_include_directories(atb PRIVATE ${src}/kernels ${src}/kernels/include)
-target_link_libraries(atb PUBLIC ascendcl PRIVATE atb_signatures ascendc atb_simd)
+target_link_libraries(atb PUBLIC ascendcl PRIVATE atb_signatures ascendc atb_simd hccl)
 target_link_options(atb PRIVATE -Wl,--no-undefined)
 # Checks and tilings run once for each new shape, so they are compiled for a quick build.
 set_source_files_properties(${operators} operation/operation_base_json.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,4 +1,7 @@
 // atb_py._core. Only the package uses it; atb_py/_core.pyi lists what it holds.
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "atb/utils.h"
 #include "atb_py/ext.h"
 #include "python/argument.h"
@@ -33,8 +36,23 @@ py::list FinishProfile(uint64_t id)
     return events;
 }
 
+/// The signal stays pending, so Python raises KeyboardInterrupt as soon as it runs again.
+bool MainThreadIsInterrupted()
+{
+    if (syscall(SYS_gettid) != getpid() || Py_IsInitialized() == 0) {
+        return false;
+    }
+    const py::gil_scoped_acquire gil;
+    const bool interrupted = PyOS_InterruptOccurred() != 0;
+    if (interrupted) {
+        PyErr_SetInterrupt();
+    }
+    return interrupted;
+}
+
 void DefineModule(py::module_ &module)
 {
+    SetInterruptCheck(MainThreadIsInterrupted);
     py::register_local_exception_translator([](std::exception_ptr exception) {
         try {
             std::rethrow_exception(exception);

@@ -1,5 +1,6 @@
 // The host's answers to the parts of atb_py/ext.h that concern the runtime.
 #include "atb_py/ext.h"
+#include "comm/waiting.h"
 #include "runtime/memory.h"
 #include "runtime/tasks.h"
 #include "runtime/thread_pool.h"
@@ -21,6 +22,8 @@ atb::Status SynchronizeStream(aclrtStream stream)
     const atb::Status cause = runtime::LastFaultStatus();
     return ReportError(cause != atb::NO_ERROR ? cause : atb::ERROR_RT_FAIL, text != nullptr ? text : "");
 }
+
+void SetInterruptCheck(bool (*check)()) { comm::SetInterruptCheck(check); }
 
 WaitingScope::WaitingScope() : outer_(runtime::SetCallerWaits(true)) {}
 WaitingScope::~WaitingScope() { runtime::SetCallerWaits(outer_); }

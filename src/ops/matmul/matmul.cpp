@@ -53,6 +53,9 @@ simd::Gemm Matmul::ToGemm() const
         gemm.epilogue.biasType = kernels::ElementTypeOf(biasType);
     }
     gemm.epilogue.columnScaleStep = columnScaleType == ACL_INT64 || columnScaleType == ACL_UINT64 ? 2 : 1;
+    if (perTensor) {
+        gemm.epilogue.biasStep = gemm.epilogue.columnScaleStep = 0;
+    }
     return gemm;
 }
 

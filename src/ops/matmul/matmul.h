@@ -35,6 +35,7 @@ struct Matmul {
     /// Each is a row for each matrix of b, or is absent. A 64-bit scale holds a float in its low half.
     aclDataType biasType = ACL_DT_UNDEFINED, columnScaleType = ACL_DT_UNDEFINED;
     bool sharesScales = false; ///< One row of column scales serves every matrix.
+    bool perTensor = false;    ///< The bias and the column scales are one value each.
 
     /// One of the products, without pointers.
     atb_py::simd::Gemm ToGemm() const;

@@ -75,12 +75,20 @@ uint32_t CgroupCpus()
     return cpus;
 }
 
+/// How many processes mpiexec has started on this host; 1 without it.
+long RanksOnThisHost()
+{
+    return std::max({1L, std::atol(Variable("MPI_LOCALNRANKS").c_str()),
+                     std::atol(Variable("OMPI_COMM_WORLD_LOCAL_SIZE").c_str())});
+}
+
 uint32_t UsableCpus()
 {
     cpu_set_t allowed;
     const bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
     const long cpus = known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    return static_cast<uint32_t>(std::clamp<long>(cpus, 1, CgroupCpus()));
+    const long share = std::min<long>(sysconf(_SC_NPROCESSORS_ONLN), CgroupCpus()) / RanksOnThisHost();
+    return static_cast<uint32_t>(std::max(1L, std::min(cpus, share)));
 }
 
 void ReadSoc(Settings &settings)

@@ -1,0 +1,91 @@
+#include "comm/waiting.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <cstdlib>
+#include <thread>
+
+#include "comm/failure.h"
+
+namespace atb_py::comm {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration DEFAULT_TIMEOUT = 120s;
+constexpr double LONGEST_TIMEOUT_SECONDS = 1e9;
+constexpr Duration SPIN_TIME = 30us;
+constexpr Duration YIELD_TIME = 500us;
+constexpr Duration LONGEST_NAP = 2ms;
+constexpr Duration INTERRUPT_CHECK_PERIOD = 100ms;
+
+std::atomic<bool (*)()> g_interruptCheck{nullptr};
+
+Duration ReadTimeout()
+{
+    const std::string text = Environment("ATB_COMM_TIMEOUT");
+    if (text.empty()) {
+        return DEFAULT_TIMEOUT;
+    }
+    double seconds = 0;
+    const char *end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0)) {
+        throw Failure("ATB_COMM_TIMEOUT is \"" + text + "\"; use a number of seconds above 0");
+    }
+    return std::chrono::duration_cast<Duration>(
+        std::chrono::duration<double>(std::min(seconds, LONGEST_TIMEOUT_SECONDS)));
+}
+
+} // namespace
+
+std::string Environment(const char *name)
+{
+    const char *value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+void SetInterruptCheck(bool (*check)()) { g_interruptCheck = check; }
+
+Patience Patience::For(int ranksOnThisHost)
+{
+    cpu_set_t allowed;
+    const bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+    return {ReadTimeout(), known && ranksOnThisHost > CPU_COUNT(&allowed)};
+}
+
+bool Wait::Spin() const
+{
+    const Duration elapsed = Elapsed();
+    if (elapsed < YIELD_TIME && (patience_.crowded || elapsed >= SPIN_TIME)) {
+        sched_yield();
+    }
+    return elapsed < YIELD_TIME;
+}
+
+void Wait::Nap() const { std::this_thread::sleep_for(std::min(Elapsed() / 16, LONGEST_NAP)); }
+
+bool Wait::IsOver()
+{
+    const Duration elapsed = Elapsed();
+    if (const auto check = g_interruptCheck.load(); check && elapsed >= nextInterruptCheck_ + INTERRUPT_CHECK_PERIOD) {
+        nextInterruptCheck_ = elapsed;
+        interrupted_ = interrupted_ || check();
+    }
+    return interrupted_ || elapsed >= patience_.timeout;
+}
+
+void Wait::GiveUp(const std::string &missing, const std::string &advice) const
+{
+    if (interrupted_) {
+        throw Failure(missing + " before the wait was interrupted");
+    }
+    char seconds[32];
+    char *end = std::to_chars(seconds, std::end(seconds), std::chrono::duration<double>(patience_.timeout).count()).ptr;
+    throw Failure(missing + " within " + std::string(seconds, end) + " s (ATB_COMM_TIMEOUT)" +
+                  (advice.empty() ? "" : "; " + advice));
+}
+
+} // namespace atb_py::comm
