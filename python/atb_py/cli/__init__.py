@@ -15,6 +15,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import cast
 
 import atb_py
 
@@ -26,8 +27,7 @@ def _run(words: list[str]) -> int | None:
     chosen = words[:1] if words and words[0] in names else []
     modules = {name: import_module(f"{__name__}.{name}") for name in chosen or names}
     if chosen and getattr(modules[words[0]], "PASS_THROUGH", False):
-        status: int | None = modules[words[0]].run(words[1:])
-        return status
+        return cast("int | None", modules[words[0]].run(words[1:]))
 
     parser = argparse.ArgumentParser(prog="atb-py", description=atb_py.__doc__)
     parser.add_argument("--version", action="version", version=f"atb-py {atb_py.__version__}")
@@ -40,8 +40,7 @@ def _run(words: list[str]) -> int | None:
         if hasattr(module, "add_arguments"):
             module.add_arguments(command)
     arguments = parser.parse_args(words or ["--help"])
-    status = modules[arguments.command].run(arguments)
-    return status
+    return cast("int | None", modules[arguments.command].run(arguments))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,0 +1,19 @@
+"""Stand-ins for the vendor's Python packages, which ``atb-py run`` puts on the path. Each is a package in FOLDER."""
+
+import os
+import sys
+from importlib.machinery import PathFinder
+
+FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "packages")
+
+
+def is_installed(package: str) -> bool:
+    """Return whether the vendor's own package of this name can be imported. A bare folder of that name is none."""
+    if (module := sys.modules.get(package)) is not None:
+        origin = getattr(module, "__file__", None)
+    else:
+        specs = (finder.find_spec(package, None) for finder in sys.meta_path if finder is not PathFinder)
+        path = [folder for folder in sys.path if os.path.abspath(folder) != FOLDER]
+        spec = next(filter(None, specs), None) or PathFinder.find_spec(package, path)
+        origin = spec.origin if spec else None
+    return origin is not None and not os.path.abspath(origin).startswith(FOLDER + os.sep)

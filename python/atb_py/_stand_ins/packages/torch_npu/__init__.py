@@ -1,0 +1,16 @@
+"""atb_py's stand-in for torch_npu. Importing it enables the emulated ``npu`` device."""
+
+import sys
+
+from atb_py.torch import _formats, enable_npu
+
+enable_npu()
+
+npu = sys.modules[f"{__name__}.npu"] = sys.modules["torch.npu"]
+sys.modules[f"{__name__}.npu.amp"] = npu.amp
+Format, get_npu_format, npu_format_cast = _formats.Format, _formats.get_npu_format, _formats.npu_format_cast
+__version__ = f"{sys.modules['torch'].__version__.partition('+')[0]}+atb.py"
+
+
+def __getattr__(name: str) -> object:
+    raise AttributeError(f"atb_py's stand-in for torch_npu has no {name!r}; torch.ops.atb_py may have the operator")

@@ -1,0 +1,32 @@
+"""Run a Python script that imports torch_npu, unchanged and with no NPU.
+
+usage: atb-py run [--check] SCRIPT [ARGUMENT...]
+       atb-py run [--check] -m MODULE [ARGUMENT...]
+
+  --check   run every Ascend C kernel under the checker
+
+The script, and the Python processes that it starts, get atb_py's stand-ins for the vendor's packages. Where the real
+torch_npu is installed, they get that.
+"""
+
+import os
+import sys
+
+PASS_THROUGH = True
+
+
+def run(words: list[str]) -> int:
+    from atb_py import _stand_ins
+
+    environment = dict(os.environ)
+    if words[:1] == ["--check"]:
+        words, environment["ATB_CHECK"] = words[1:], "1"
+    if words[:1] in (["-h"], ["--help"]):
+        print(__doc__, end="")
+        return 0
+    if not words:
+        print("atb-py run: error: no script; use: atb-py run [--check] SCRIPT [ARGUMENT...]", file=sys.stderr)
+        return 2
+    if not _stand_ins.is_installed("torch_npu"):
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), _stand_ins.FOLDER]))
+    os.execve(sys.executable, [sys.executable, *words], environment)

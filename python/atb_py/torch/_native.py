@@ -1,0 +1,53 @@
+"""How C++ is built against the installed PyTorch."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from atb_py._build import sdk
+from atb_py._build.library import Unit, build_library
+from atb_py._errors import CompileError
+
+NPU_ARCH = "dav-2201"
+SOURCES = Path(__file__).with_name("csrc")
+
+_TORCH = Path(torch.__file__).parent
+_INCLUDES = (_TORCH / "include", _TORCH / "include/torch/csrc/api/include")
+_LIBRARIES = (_TORCH / "lib/libtorch_cpu.so", _TORCH / "lib/libc10.so")
+
+
+def require_supported_arch(arch: str | None) -> None:
+    if arch and arch != NPU_ARCH:
+        raise CompileError(
+            f"NPU_ARCH is {arch}, but atb_py emulates only {NPU_ARCH}, the Ascend 910B; unset NPU_ARCH, or build with "
+            "the vendor's compiler"
+        )
+
+
+def _require_same_abi() -> None:
+    if not sdk.stamp().cxx11_abi:
+        raise CompileError("PyTorch uses the new C++ string ABI, but atb_py was built with the old one; build it again")
+
+
+def build(name: str, sources: Sequence[Path], flags: Sequence[str]) -> Path:
+    _require_same_abi()
+    version = f'-DATB_PY_TORCH_VERSION="{torch.__version__} {torch.version.git_version}"'  # For the cache's key.
+    includes = [word for folder in _INCLUDES for word in ("-isystem", str(folder))]
+    options = ["-std=c++20", version, *includes, f"-I{SOURCES / 'include'}", *flags]
+    link_flags = [*map(str, _LIBRARIES), "-Xlinker", "-rpath", "-Xlinker", str(_TORCH / "lib"), "-Wl,-z,defs"]
+    return build_library(name, [Unit(str(source), options) for source in sources], link_flags=link_flags)
+
+
+def print_cmake_settings(arch: str) -> None:
+    """For AscendOps.cmake."""
+    try:
+        require_supported_arch(arch)
+        _require_same_abi()
+    except CompileError as error:
+        raise SystemExit(str(error)) from None
+    for name, paths in (("INCLUDES", (*_INCLUDES, SOURCES / "include")), ("LIBRARIES", _LIBRARIES)):
+        print(f"set(ATB_PY_TORCH_{name}", *(f"[=[{os.fspath(path)}]=]" for path in paths), ")")

@@ -1,0 +1,125 @@
+"""The operators that PyTorch has been given: those of the dispatch table, and users' own."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+
+from atb_py import functional
+from atb_py._errors import param_error
+from atb_py._graph import Graph, graph
+from atb_py._operation import Operation
+from atb_py.torch import _adapters, _gradients
+from atb_py.torch._operator import VARIANTS, TorchOperator
+
+OPERATORS: dict[str, TorchOperator] = {}
+"""By qualified name, such as "atb_py::addcustom"."""
+_built_in: set[str] = set()
+
+
+def register_table() -> None:
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    for entry in yaml.load(Path(__file__).with_name("native_functions.yaml").read_bytes(), loader):
+        schema = entry.pop("func")
+        dispatch = entry.pop("dispatch", schema.partition("(")[0])
+        if "backward" in entry:
+            entry["backward"] = getattr(_gradients, entry["backward"])
+        function = getattr(_adapters, dispatch, None) or getattr(functional, dispatch)
+        operator = TorchOperator(f"atb_py::{schema}", function, **entry)
+        OPERATORS[operator.name] = operator
+        _built_in.add(operator.name)
+
+
+def register(name: str, operation: Callable[..., Any], *, backward: Callable[..., Any] | None = None) -> Any:
+    """Make an operation, a graph or a function of operations a PyTorch operator, which compiles and exports.
+
+    Unless it writes to its inputs, it also gets an ``out`` overload and, if it has one result, an in-place variant.
+    Registering a name again replaces the operator.
+
+    Args:
+        name: Such as ``"mylib::add3"``. To take numbers too, or for a graph that reads shapes, give the whole schema:
+            ``"mylib::scale(Tensor x, float factor=2.0) -> Tensor"``.
+        operation: A function must be one that ``@atb_py.graph`` could trace.
+        backward: Takes the result's gradient (a tuple for several), then the operator's arguments, and returns a
+            gradient or None for each tensor among them. It also gets the result if it has a keyword ``output``.
+
+    Returns:
+        ``torch.ops.mylib.add3``.
+
+    Example:
+        >>> add = atb_py.Operation("AddcustomOperation")
+        >>> add3 = register("mylib::add3", lambda x, y, z: add(add(x, y), z))
+        >>> add3(*torch.ones(3, 2, dtype=torch.int32)).tolist()
+        [3, 3]
+    """
+    match = re.fullmatch(r"\s*([A-Za-z_]\w*)::([A-Za-z_]\w*?)(?<!_)\s*(\(.*)?", str(name), re.ASCII | re.DOTALL)
+    if match is None:
+        raise param_error(f"register: the name is {name!r}; use one like 'mylib::add3' that does not end in '_'")
+    space, short, signature = match.groups()
+    qualified = f"{space}::{short}"
+    if not callable(operation):
+        raise param_error(f"{qualified}: needs an atb_py.Operation, a graph or a function, got {operation!r}")
+    is_foreign = qualified not in OPERATORS and any(hasattr(getattr(torch.ops, space), short + s) for s in ("", "_"))
+    if qualified in _built_in or is_foreign:
+        raise param_error(f"{qualified}: PyTorch has this operator already; choose another name")
+    if isinstance(operation, Operation) and not isinstance(operation, Graph):
+        operation = copy.copy(operation)  # A later update must not change what was compiled.
+    if signature is None:
+        signature, operation = _describe(qualified, operation)
+    variants = _variants_for(qualified, signature, backward is not None)
+    if qualified in OPERATORS:
+        OPERATORS.pop(qualified).library._destroy()  # type: ignore[no-untyped-call]
+    OPERATORS[qualified] = TorchOperator(qualified + signature, operation, backward=backward, variants=variants)
+    return getattr(getattr(torch.ops, space), short)
+
+
+def _describe(name: str, function: Callable[..., Any]) -> tuple[str, Callable[..., Any]]:
+    """Return an operation's signature, and a function that leaves out the results which are its inputs."""
+    operation = function if isinstance(function, Operation) else graph(function, name=name.partition("::")[2])
+    if isinstance(operation, Graph) and operation.depends_on_shapes:
+        example = f"{name}({', '.join(f'Tensor {role.name}' for role in operation.inputs)}) -> Tensor"
+        raise param_error(f"{name}: the function reads shapes, so give its whole schema, such as {example!r}")
+    overwritten = {role.in_place_of for role in operation.outputs}
+    parameters = [
+        "Tensor{}{} {}".format(
+            f"(a{index}!)" if role.written or index in overwritten else "",
+            "?" if role.optional else "",
+            re.sub(r"^(out\d*|self)$", r"\1_", role.name),
+        )
+        for index, role in enumerate(operation.inputs)
+    ]
+    kept = [index for index, role in enumerate(operation.outputs) if role.in_place_of is None]
+    signature = f"({', '.join(parameters)}) -> ({', '.join(['Tensor'] * len(kept))})"
+    if len(kept) in (0, len(operation.outputs)):
+        return signature, operation
+
+    def without_inputs(*inputs: Any) -> list[Any]:
+        results = operation(*inputs)
+        return [results[index] for index in kept]
+
+    return signature, without_inputs
+
+
+def _variants_for(name: str, signature: str, has_backward: bool) -> Sequence[str]:
+    try:
+        schema = torch._C.parse_schema(name + signature)
+    except (RuntimeError, ValueError, IndexError) as error:
+        raise param_error(f"{name}: the schema cannot be read: {str(error).strip()}") from None
+    if any(result.alias_info is not None or str(result.type) != "Tensor" for result in schema.returns):
+        raise param_error(
+            f"{name}: the results must be new tensors, as in '-> Tensor', '-> (Tensor, Tensor)' or '-> ()'"
+        )
+    types = [str(argument.type) for argument in schema.arguments]
+    if not any("Tensor" in kind for kind in types) or any("List" in kind and "Tensor" in kind for kind in types):
+        raise param_error(f"{name}: the schema needs at least one Tensor argument, and no list of them")
+    if schema.is_mutable and has_backward:
+        raise param_error(f"{name}: writes to an input, so it cannot have a backward; return a new tensor")
+    if schema.is_mutable or not schema.returns:
+        return ()
+    return VARIANTS if len(schema.returns) == 1 and types[0] == "Tensor" else ("out",)

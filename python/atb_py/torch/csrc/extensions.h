@@ -1,0 +1,72 @@
+// Watches what an extension's operator hands to its kernels. Part of npu.cpp.
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include "ascendc/launch.h"
+#include "devices.h"
+#include "mki/utils/log/log.h"
+
+namespace atb_py::npu {
+
+/// Here a kernel can read CPU memory and any device's, which would hide a mistake that an NPU does not forgive.
+class ArgumentWatcher final : public ascendc::LaunchWatcher {
+public:
+    ArgumentWatcher(const c10::OperatorHandle &op, c10::ArrayRef<c10::IValue> values)
+        : op_(op), outer_(ascendc::SetLaunchWatcher(this))
+    {
+        for (size_t i = 0; i < values.size(); ++i) {
+            Collect(values[i], i);
+        }
+    }
+
+    ~ArgumentWatcher() { ascendc::SetLaunchWatcher(outer_); }
+
+    void OnLaunch(const char *kernel, int64_t blocks, const void *const *pointers, size_t count) override
+    {
+        for (const auto &[tensor, position] : tensors_) {
+            if (std::find(pointers, pointers + count, tensor.const_data_ptr()) == pointers + count) {
+                continue;
+            }
+            const std::string &name = op_.schema().arguments()[position].name();
+            TORCH_CHECK(tensor.device() == Devices::Get().getDevice(),
+                        "Expected all tensors to be on the same device, but ", op_.operator_name(), " launches ",
+                        kernel, " on ", Devices::Get().getDevice(), " with ", name, ", which is on ", tensor.device());
+            if (!tensor.is_contiguous()) {
+                TORCH_WARN(op_.operator_name(), " gives ", kernel, " the address of ", name,
+                           ", which is not contiguous. Unless the kernel follows the strides ", tensor.strides(),
+                           ", its results are wrong; use ", name, ".contiguous()");
+            }
+        }
+        MKI_LOG(INFO) << op_.operator_name() << " launches " << kernel << " on " << blocks << " blocks";
+    }
+
+private:
+    void Collect(const c10::IValue &value, size_t position)
+    {
+        if (value.isTensor() && value.toTensor().has_storage() && value.toTensor().numel() > 0) {
+            tensors_.emplace_back(value.toTensor(), position);
+        } else if (value.isList()) {
+            for (const c10::IValue &item : value.toListRef()) {
+                Collect(item, position);
+            }
+        }
+    }
+
+    const c10::OperatorHandle &op_;
+    ascendc::LaunchWatcher *outer_;
+    c10::SmallVector<std::pair<at::Tensor, size_t>, 4> tensors_;
+};
+
+/// A kernel for BackendSelect, the last key before the device's own.
+inline void RunWatched(const c10::OperatorHandle &op, c10::DispatchKeySet keys, torch::jit::Stack *stack)
+{
+    keys = keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, c10::DispatchKey::BackendSelect);
+    std::optional<ArgumentWatcher> watcher;
+    if (keys.highestPriorityTypeId() == c10::DispatchKey::PrivateUse1) {
+        watcher.emplace(op, torch::jit::last(*stack, op.schema().arguments().size()));
+    }
+    op.redispatchBoxed(keys, stack);
+}
+
+} // namespace atb_py::npu

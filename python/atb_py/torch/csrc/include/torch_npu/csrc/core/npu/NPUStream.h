@@ -1,0 +1,51 @@
+// torch_npu's streams, for extensions that are built against atb_py's npu device.
+#pragma once
+
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+
+#include "acl/acl.h"
+
+namespace c10_npu {
+
+class NPUStream {
+public:
+    explicit NPUStream(c10::Stream stream) : stream_(stream) {}
+
+    /// torch_npu's argument says whether to wait for its queue of launches. There is no such queue here.
+    aclrtStream stream(bool /*needEmpty*/ = true) const { return Devices().getStreamNativeHandle(stream_); }
+    operator aclrtStream() const { return stream(); }
+    operator c10::Stream() const { return stream_; }
+    c10::Stream unwrap() const { return stream_; }
+
+    c10::Device device() const { return stream_.device(); }
+    c10::DeviceIndex device_index() const { return stream_.device_index(); }
+    c10::StreamId id() const { return stream_.id(); }
+    bool query() const { return stream_.query(); }
+    void synchronize() const { stream_.synchronize(); }
+
+    bool operator==(const NPUStream &other) const { return stream_ == other.stream_; }
+    bool operator!=(const NPUStream &other) const { return stream_ != other.stream_; }
+
+    static const c10::impl::DeviceGuardImplInterface &Devices()
+    {
+        return *c10::impl::getDeviceGuardImpl(c10::kPrivateUse1);
+    }
+
+private:
+    c10::Stream stream_;
+};
+
+inline NPUStream getCurrentNPUStream(c10::DeviceIndex index = -1)
+{
+    return NPUStream(NPUStream::Devices().getStream({c10::kPrivateUse1, index}));
+}
+
+inline NPUStream getDefaultNPUStream(c10::DeviceIndex index = -1)
+{
+    return NPUStream(NPUStream::Devices().getDefaultStream({c10::kPrivateUse1, index}));
+}
+
+inline void setCurrentNPUStream(NPUStream stream) { NPUStream::Devices().exchangeStream(stream); }
+
+} // namespace c10_npu

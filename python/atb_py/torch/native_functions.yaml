@@ -1,0 +1,148 @@
+# The dispatch table of torch.ops.atb_py. An entry gives an operator its kernels on cpu and npu, its shapes for
+# torch.compile and its place in an export.
+#
+#   func:      The schema. Its arguments reach the function as they are written: by position, or after * by name.
+#   dispatch:  The function, in _adapters.py or else in atb_py.functional, if its name is not the operator's.
+#   variants:  `inplace` adds name_(), which overwrites the first argument, and `out` adds name.out().
+#   backward:  The gradient, in _gradients.py. Without one, a backward pass through the operator raises.
+#   nz:        The arguments that are in NZ order when they have rank 4, as the results of to_nz do.
+
+# Addcustom
+- func: addcustom(Tensor x, Tensor y) -> Tensor
+  variants: [inplace, out]
+
+# Linear
+- func: linear(Tensor x, Tensor weight, Tensor? bias=None) -> Tensor
+  variants: [out]
+  backward: linear
+  nz: [weight]
+- func: matmul(Tensor a, Tensor b, *, bool transpose_a=False, bool transpose_b=False) -> Tensor
+  variants: [out]
+  nz: [b]
+- func: linear_per_head(Tensor x, Tensor weight, *, bool transpose_b=True) -> Tensor
+  variants: [out]
+  nz: [weight]
+- func: >-
+    linear_accumulate(Tensor x, Tensor weight, Tensor(a!) accumulator, *, bool transpose_a=False,
+    bool transpose_b=True) -> ()
+- func: >-
+    quantized_linear(Tensor x, Tensor weight, Tensor scale, Tensor? bias=None, *, ScalarType dtype,
+    Tensor? token_scale=None, bool transpose_b=True) -> Tensor
+  variants: [out]
+  nz: [weight]
+
+# Transdata
+- func: to_nz(Tensor x) -> Tensor
+- func: from_nz(Tensor x, int rows, int columns) -> Tensor
+  variants: [out]
+  nz: [x]
+
+# RmsNorm, LayerNorm and RmsNormBackward
+- func: rms_norm(Tensor x, Tensor gamma, float eps=1e-05, *, bool gemma=False) -> Tensor
+  variants: [inplace, out]
+  backward: rms_norm
+- func: add_rms_norm(Tensor x, Tensor residual, Tensor gamma, float eps=1e-05, *, Tensor? bias=None) -> (Tensor, Tensor)
+  variants: [out]
+  backward: add_rms_norm
+- func: rms_norm_backward(Tensor dy, Tensor x, Tensor rstd, Tensor gamma) -> (Tensor, Tensor)
+  variants: [out]
+- func: layer_norm(Tensor x, Tensor gamma, Tensor beta, float eps=1e-05, *, int axis=-1) -> Tensor
+  variants: [inplace, out]
+- func: >-
+    add_layer_norm(Tensor x, Tensor residual, Tensor gamma, Tensor beta, float eps=1e-05, *,
+    float residual_scale=1.0) -> (Tensor, Tensor)
+  variants: [out]
+
+# Rope
+- func: >-
+    rope(Tensor query, Tensor key, Tensor cos, Tensor sin, Tensor seq_lens, *, int pieces=2, bool by_position=False)
+    -> (Tensor, Tensor)
+  variants: [out]
+  backward: rope
+
+# ReshapeAndCache
+- func: reshape_and_cache(Tensor key, Tensor value, Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor slots) -> ()
+
+# Elewise
+- func: add(Tensor x, Tensor y) -> Tensor
+  variants: [inplace, out]
+  backward: add
+- func: subtract(Tensor x, Tensor y) -> Tensor
+  variants: [inplace, out]
+- func: multiply(Tensor x, Tensor y) -> Tensor
+  variants: [inplace, out]
+- func: scale(Tensor x, float factor) -> Tensor
+  dispatch: multiply
+  variants: [inplace, out]
+- func: divide(Tensor x, Tensor y) -> Tensor
+  variants: [inplace, out]
+- func: negative(Tensor x) -> Tensor
+  variants: [inplace, out]
+- func: sin(Tensor x) -> Tensor
+  variants: [inplace, out]
+- func: cos(Tensor x) -> Tensor
+  variants: [inplace, out]
+- func: tanh(Tensor x) -> Tensor
+  variants: [inplace, out]
+- func: less(Tensor x, Tensor y) -> Tensor
+  variants: [out]
+- func: greater(Tensor x, Tensor y) -> Tensor
+  variants: [out]
+- func: equal(Tensor x, Tensor y) -> Tensor
+  variants: [out]
+- func: logical_not(Tensor x) -> Tensor
+  variants: [inplace, out]
+- func: logical_and(Tensor x, Tensor y) -> Tensor
+  variants: [inplace, out]
+- func: logical_or(Tensor x, Tensor y) -> Tensor
+  variants: [inplace, out]
+- func: cast(Tensor x, ScalarType dtype) -> Tensor
+  variants: [out]
+- func: quantize(Tensor x, Tensor scale, Tensor? offset=None) -> Tensor
+  variants: [out]
+- func: dequantize(Tensor x, Tensor scale, Tensor? offset=None) -> Tensor
+  variants: [out]
+- func: dynamic_quantize(Tensor x) -> (Tensor, Tensor)
+  variants: [out]
+
+# Activation
+- func: relu(Tensor x) -> Tensor
+  variants: [inplace, out]
+- func: gelu(Tensor x, *, bool exact=False) -> Tensor
+  variants: [inplace, out]
+- func: fast_gelu(Tensor x) -> Tensor
+  variants: [inplace, out]
+- func: silu(Tensor x, float scale=1.0) -> Tensor
+  variants: [inplace, out]
+- func: sigmoid(Tensor x) -> Tensor
+  variants: [inplace, out]
+- func: log(Tensor x) -> Tensor
+  variants: [inplace, out]
+- func: swiglu(Tensor x) -> Tensor
+  variants: [out]
+  backward: swiglu
+- func: swiglu_backward(Tensor dy, Tensor x) -> Tensor
+  variants: [out]
+
+# Softmax, FastSoftMax and FastSoftMaxGrad
+- func: softmax(Tensor x, int axis=-1) -> Tensor
+  variants: [inplace, out]
+  backward: softmax
+- func: fast_softmax(Tensor scores, int[] seq_lens, int heads) -> Tensor
+  variants: [inplace, out]
+  backward: fast_softmax
+- func: fast_softmax_backward(Tensor dy, Tensor y, int[] seq_lens, int heads) -> Tensor
+  variants: [out]
+
+# Gather, Concat, Split, Slice and Transpose
+- func: take(Tensor x, Tensor indices, int axis=0, *, int batch_dims=0) -> Tensor
+  variants: [out]
+- func: concat(Tensor x, Tensor y, int axis=0) -> Tensor
+  variants: [out]
+- func: split(Tensor x, int[] sizes, int axis=-1) -> Tensor[]
+- func: chunk(Tensor x, int parts, int axis=-1) -> Tensor[]
+  dispatch: split
+- func: crop(Tensor x, int[] offsets, int[] sizes) -> Tensor
+  variants: [out]
+- func: transpose(Tensor x, int[]? axes=None) -> Tensor
+  variants: [out]

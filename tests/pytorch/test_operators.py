@@ -1,0 +1,222 @@
+"""The operators of the dispatch table, on CPU tensors."""
+
+import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+from atb_py.torch._registry import _built_in
+from support import raises_status, run_python
+from support.torch_calls import CALLS, as_tuple, assert_results, half, ints, make_call, operator, ops, written
+
+
+def having(variant):
+    return [name for name in CALLS if variant in operator(name).overloads]
+
+
+def strided(tensor):
+    return torch.stack((tensor, tensor), -1)[..., 0]
+
+
+def test_each_operator_has_a_call():
+    assert {f"atb_py::{name}" for name in CALLS} == _built_in
+
+
+@pytest.mark.parametrize("layout", [torch.clone, strided])
+@pytest.mark.parametrize("name", CALLS)
+def test_values(name, layout):
+    call = make_call(name).on(layout)
+    expected = call.expected()
+
+    results = getattr(ops, name)(*call.args, **call.kwargs)
+
+    assert_results(written(name, call) if results is None else results, expected)
+
+
+@pytest.mark.parametrize("layout", [torch.clone, strided])
+@pytest.mark.parametrize("name", having("inplace"))
+def test_in_place(name, layout):
+    call = make_call(name).on(layout)
+    expected, version = call.expected(), call.args[0]._version
+
+    assert getattr(ops, f"{name}_")(*call.args, **call.kwargs) is call.args[0]
+
+    assert_results(call.args[0], expected)
+    assert call.args[0]._version > version
+
+
+def out_arguments(name, call, layout=torch.clone):
+    outs = [layout(torch.zeros_like(result)) for result in as_tuple(getattr(ops, name)(*call.args, **call.kwargs))]
+    return {"out": outs[0]} if len(outs) == 1 else {f"out{index}": out for index, out in enumerate(outs)}
+
+
+@pytest.mark.parametrize("layout", [torch.clone, strided])
+@pytest.mark.parametrize("name", having("out"))
+def test_out(name, layout):
+    call = make_call(name)
+    outs = out_arguments(name, call, layout)
+
+    results = getattr(ops, name).out(*call.args, **call.kwargs, **outs)
+
+    assert all(result is out for result, out in zip(as_tuple(results), outs.values(), strict=True))
+    assert_results(results, call.expected())
+
+
+def test_nz_weight():
+    x, weight = half(5, 32), half(48, 32)
+
+    assert_results(ops.linear(x, ops.to_nz(weight)), [x.double() @ weight.double().T])
+
+
+DIFFERENTIABLE = [name for name in CALLS if operator(name)._backward is not None]
+
+
+def leaves_of(name, call):
+    floats = [v for v in (*call.args, *call.kwargs.values()) if isinstance(v, torch.Tensor) and v.is_floating_point()]
+    return [tensor.requires_grad_() for tensor in (floats[:2] if name == "rope" else floats)]
+
+
+@pytest.mark.parametrize("name", DIFFERENTIABLE)
+def test_gradients_match_autograd(name):
+    call = make_call(name)
+    leaves = leaves_of(name, call)
+    results = as_tuple(getattr(ops, name)(*call.args, **call.kwargs))
+    grads = [torch.randn_like(result) for result in results]
+
+    assert_results(torch.autograd.grad(results, leaves, grads), torch.autograd.grad(call.expected(), leaves, grads))
+
+
+def test_in_place_is_differentiable_and_out_is_not():
+    x, grad = half(5, 7).requires_grad_(), half(5, 7)
+
+    result = ops.softmax_(x * 2)
+
+    assert_results(torch.autograd.grad(result, x, grad), torch.autograd.grad((x * 2).double().softmax(-1), x, grad))
+    with pytest.raises(RuntimeError, match="leaf"):
+        ops.softmax_(x)
+    with pytest.raises(RuntimeError, match="atb_py::softmax: out= does not support"):
+        ops.softmax(x, out=grad)
+
+
+@pytest.mark.parametrize("name", ["sin", "sin_", "split", "linear_accumulate", "rope"])
+def test_backward_without_a_gradient_raises(name):
+    call = make_call(name.rstrip("_"))
+    leaf = call.args[2 if name == "rope" else 0].requires_grad_()
+    args = [value + 0 if value is leaf else value for value in call.args]
+    results = getattr(ops, name)(*args, **call.kwargs)
+
+    with pytest.raises(NotImplementedError, match=f"atb_py::{name.rstrip('_')} has no gradient"):
+        as_tuple(args[2] if results is None else results)[0].sum().backward()
+
+
+def test_errors_are_atbs():
+    x, out = ints(2, 3), torch.full((3, 2), 7, dtype=torch.int32)
+
+    for device in ("cpu", "meta"):
+        with raises_status("INI", "AddcustomOperation.*float32"):
+            ops.addcustom(x.to(device), x.float().to(device))
+    with raises_status("DIM", "AddcustomOperation"):
+        ops.addcustom(x, x, out=out)
+    assert (out == 7).all()
+
+
+def test_inference_mode_and_lazy_negation():
+    with torch.inference_mode():
+        x = ints(4)
+        assert torch.equal(ops.addcustom_(x.clone(), torch._neg_view(x)), torch.zeros_like(x))
+
+
+def test_contiguous_tensors_are_not_copied():
+    x = ints(8, 512)
+
+    with torch.profiler.profile() as profile:
+        ops.addcustom(x, x, out=ops.addcustom_(ops.addcustom(x, x), x))
+
+    assert not [event.name for event in profile.events() if "copy" in event.name or "clone" in event.name]
+
+
+SYMBOLIC = {
+    "addcustom": lambda x, y: [x],
+    "linear": lambda x, weight, bias: [(x[0], x[1], weight[0])],
+    "to_nz": lambda x: [(1, (x[1] + 15) // 16, (x[0] + 15) // 16 * 16, 16)],
+    "rope": lambda query, key, *_: [query, key],
+    "swiglu": lambda x: [(x[0], x[1] // 2)],
+    "take": lambda x, indices: [(x[0], *indices)],
+    "concat": lambda x, y: [(x[0] + y[0], x[1])],
+    "chunk": lambda x: [(x[0], x[1] // 3)] * 3,
+    "crop": lambda x: [(x[0] - 1, 3)],
+    "dynamic_quantize": lambda x: [x, x[:1]],
+}
+
+
+@pytest.mark.parametrize("name", SYMBOLIC)
+def test_sizes_stay_symbolic(name):
+    mode = FakeTensorMode(shape_env=ShapeEnv())
+    call = make_call(name).on(lambda tensor: mode.from_tensor(tensor, static_shapes=False))
+    shapes = [value.shape for value in call.args if isinstance(value, torch.Tensor)]
+
+    with mode:
+        results = as_tuple(getattr(ops, name)(*call.args, **call.kwargs))
+
+    assert [str(tuple(result.shape)) for result in results] == [str(tuple(s)) for s in SYMBOLIC[name](*shapes)]
+    assert not any(size.node.expr.is_number for size in shapes[0])
+
+
+def test_one_compilation_serves_every_batch():
+    weight, gamma, graphs = half(64, 32), half(32), []
+
+    def block(x):
+        y = ops.swiglu(ops.linear(ops.rms_norm(x, gamma), weight))
+        return ops.concat(ops.add_(y, x), x)
+
+    compiled = torch.compile(block, fullgraph=True, dynamic=True, backend=lambda g, _: graphs.append(g) or g)
+    for batch in (3, 5, 70):
+        x = half(batch, 32)
+        assert torch.equal(compiled(x), block(x))
+
+    assert len(graphs) == 1
+
+
+def test_a_missing_extra_says_what_to_install():
+    printed = run_python("""
+        import sys
+        sys.modules["torch"] = None
+        try:
+            import atb_py.torch
+        except ImportError as error:
+            print(error)
+        """)
+
+    assert "pip install 'atb_py[torch]'" in printed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CALLS)
+def test_opcheck(name):
+    for variant, overload in operator(name).overloads.items():
+        call = make_call(name)
+        outs = out_arguments(name, call) if variant == "out" else {}
+        if variant == "default" and name in DIFFERENTIABLE:
+            leaves_of(name, call)
+        torch.library.opcheck(overload, call.args, call.kwargs | outs)
+
+
+@pytest.mark.slow
+def test_the_default_compiler_takes_every_operator():
+    def run(calls, outs):
+        results = [getattr(ops, name)(*call.args, **call.kwargs) for name, call in calls.items()]
+        for name, out in outs.items():
+            getattr(ops, name).out(*calls[name].args, **calls[name].kwargs, **out)
+        return results, ops.addcustom_(*calls["addcustom"].args)
+
+    calls = {name: make_call(name) for name in CALLS}
+    expected = {name: call.expected() for name, call in calls.items()}
+    outs = {name: out_arguments(name, calls[name]) for name in ("addcustom", "rope")}
+
+    results, in_place = torch.compile(run, fullgraph=True)(calls, outs)
+
+    for (name, call), result in zip(calls.items(), results, strict=True):
+        assert_results(written(name, call) if result is None else result, expected[name])
+    for name, out in outs.items():
+        assert_results(list(out.values()), expected[name])
+    assert_results([in_place, calls["addcustom"].args[0]], expected["addcustom"] * 2)

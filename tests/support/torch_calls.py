@@ -1,0 +1,203 @@
+"""A call of each operator in the dispatch table, with what plain PyTorch gives for it in float64."""
+
+from typing import NamedTuple
+
+import torch
+from torch.nn import functional as nn
+
+from atb_py.torch._registry import OPERATORS
+
+ops = torch.ops.atb_py
+
+
+class Call(NamedTuple):
+    args: tuple
+    reference: object  # Takes the arguments, widened. For an operator that writes to some, it gives their new values.
+    kwargs: dict
+
+    def on(self, move):
+        def each(value):
+            return move(value) if isinstance(value, torch.Tensor) else value
+
+        return self._replace(args=tuple(map(each, self.args)), kwargs={k: each(v) for k, v in self.kwargs.items()})
+
+    def expected(self):
+        wide = self.on(lambda tensor: tensor.cpu().double() if tensor.is_floating_point() else tensor.cpu().clone())
+        return as_tuple(self.reference(*wide.args, **wide.kwargs))
+
+
+def as_tuple(results):
+    return tuple(results) if isinstance(results, (tuple, list)) else (results,)
+
+
+def half(*shape):
+    return torch.randn(shape).half()
+
+
+def ints(*shape, low=-9, high=9, dtype=torch.int32):
+    return torch.randint(low, high, shape, dtype=dtype)
+
+
+def int8(*shape):
+    return ints(*shape, dtype=torch.int8)
+
+
+def lengths(*values):
+    return torch.tensor(values, dtype=torch.int32)
+
+
+def _call(reference, *args, **kwargs):
+    return Call(args, reference, kwargs)
+
+
+def _rms(x, gamma, eps=1e-5, *, gemma=False):
+    return x * (x.square().mean(-1, keepdim=True) + eps).rsqrt() * (gamma + gemma)
+
+
+def _add_rms(x, residual, gamma, *, bias):
+    return _rms(x + residual + bias, gamma), x + residual + bias
+
+
+def _add_layer(x, residual, gamma, beta):
+    return nn.layer_norm(x + residual, gamma.shape, gamma, beta), x + residual
+
+
+def _rope(query, key, cos, sin, seq_lens, *, pieces):
+    def turn(x):
+        heads = x.unflatten(-1, (-1, cos.shape[-1]))
+        u, v = heads.unflatten(-1, (pieces // 2, 2, -1)).unbind(-2)
+        return (heads * cos[:, None] + torch.stack((-v, u), -2).flatten(-3) * sin[:, None]).flatten(1)
+
+    return turn(query), turn(key)
+
+
+def _store(key, value, key_cache, value_cache, slots):
+    for cache, tokens in ((key_cache, key), (value_cache, value)):
+        cache.flatten(0, 1)[slots] = tokens
+    return key_cache, value_cache
+
+
+def _to_nz(x):
+    return nn.pad(x, (0, -x.shape[1] % 16, 0, -x.shape[0] % 16)).unflatten(1, (-1, 16)).transpose(0, 1)[None]
+
+
+def _swiglu(x):
+    return nn.silu(x.chunk(2, -1)[0]) * x.chunk(2, -1)[1]
+
+
+def _dynamic_quantize(x):
+    scale = x.abs().amax(-1) / 127
+    return x / scale[:, None], scale
+
+
+def _packed_softmax(scores, seq_lens, heads):
+    parts = scores.split([heads * n * n for n in seq_lens])
+    return torch.cat([part.view(-1, n).softmax(-1).flatten() for part, n in zip(parts, seq_lens, strict=True)])
+
+
+def _gradient(function, dy, *inputs):
+    return torch.func.vjp(function, *inputs)[1](dy)
+
+
+def _rms_backward():
+    x = half(5, 48)
+    rstd = (x.float().square().mean(-1, keepdim=True) + 1e-5).rsqrt()
+    return _call(lambda dy, x, _, gamma: _gradient(_rms, dy, x, gamma), half(5, 48), x, rstd, half(48))
+
+
+def _fast_softmax_backward():
+    y = _packed_softmax(half(68), [3, 5], 2)
+    return _call(
+        lambda dy, y, *rest: _gradient(lambda s: _packed_softmax(s, *rest), dy, y.log()), half(68), y, [3, 5], 2
+    )
+
+
+def _unary(reference, x=lambda: half(5, 7)):
+    return lambda: _call(reference, x())
+
+
+def _binary(reference, make=half):
+    return lambda: _call(reference, make(5, 7), make(7))
+
+
+CALLS = {
+    "addcustom": lambda: _call(torch.add, ints(5, 7), ints(5, 7)),
+    "linear": lambda: _call(nn.linear, half(3, 5, 24), half(9, 24), half(9)),
+    "matmul": lambda: _call(lambda a, b, **_: a.T @ b, half(24, 5), half(24, 9), transpose_a=True),
+    "linear_per_head": lambda: _call(lambda x, w: torch.einsum("mhk,hnk->mhn", x, w), half(5, 3, 8), half(3, 7, 8)),
+    "linear_accumulate": lambda: _call(lambda x, w, c: c + x @ w.T, half(5, 24), half(9, 24), torch.randn(5, 9)),
+    "quantized_linear": lambda: _call(
+        lambda x, w, scale, token_scale, **_: x.double() @ w.double().T * scale * token_scale[:, None],
+        *(int8(5, 32), int8(9, 32), torch.rand(9)),
+        dtype=torch.float16,
+        token_scale=torch.rand(5),
+    ),
+    "to_nz": _unary(_to_nz, lambda: half(21, 40)),
+    "from_nz": lambda: _call(lambda x, m, n: x.transpose(1, 2).flatten(2)[:, :m, :n], half(2, 3, 32, 16), 21, 40),
+    "rms_norm": lambda: _call(_rms, half(3, 5, 48), half(48), 0.1, gemma=True),
+    "add_rms_norm": lambda: _call(_add_rms, half(5, 48), half(5, 48), half(48), bias=half(48)),
+    "rms_norm_backward": _rms_backward,
+    "layer_norm": lambda: _call(lambda x, g, b: nn.layer_norm(x, g.shape, g, b), half(5, 7), half(7), half(7)),
+    "add_layer_norm": lambda: _call(_add_layer, half(5, 48), half(5, 48), half(48), half(48)),
+    "rope": lambda: _call(_rope, half(5, 128), half(5, 64), half(5, 32), half(5, 32), lengths(2, 3), pieces=4),
+    "reshape_and_cache": lambda: _call(
+        _store, half(3, 2, 16), half(3, 2, 16), half(4, 16, 2, 16), half(4, 16, 2, 16), lengths(40, 0, 7)
+    ),
+    "add": _binary(torch.add),
+    "subtract": _binary(torch.sub),
+    "multiply": _binary(torch.mul),
+    "scale": lambda: _call(torch.mul, half(5, 7), 1.5),
+    "divide": _binary(torch.div),
+    "negative": _unary(torch.neg),
+    "sin": _unary(torch.sin),
+    "cos": _unary(torch.cos),
+    "tanh": _unary(torch.tanh),
+    "less": _binary(torch.less),
+    "greater": _binary(torch.greater),
+    "equal": _binary(torch.eq, lambda *shape: half(*shape).round()),
+    "logical_not": _unary(torch.logical_not, lambda: int8(5, 7)),
+    "logical_and": _binary(torch.logical_and, int8),
+    "logical_or": _binary(torch.logical_or, lambda *shape: int8(*shape) % 2),
+    "cast": lambda: _call(torch.Tensor.to, torch.randn(5, 7), torch.bfloat16),
+    "quantize": lambda: _call(lambda x, scale, offset: x / scale + offset, half(5, 32), half(32).abs() + 0.1, int8(32)),
+    "dequantize": lambda: _call(torch.mul, int8(5, 32), half(32)),
+    "dynamic_quantize": _unary(_dynamic_quantize),
+    "relu": _unary(torch.relu, lambda: torch.randn(5, 7)),
+    "gelu": lambda: _call(lambda x, exact: nn.gelu(x), torch.randn(5, 7), exact=True),
+    "fast_gelu": _unary(lambda x: x * torch.sigmoid(1.702 * x)),
+    "silu": _unary(nn.silu),
+    "sigmoid": _unary(torch.sigmoid),
+    "log": _unary(torch.log, lambda: torch.rand(5, 7) + 0.1),
+    "swiglu": _unary(_swiglu, lambda: half(5, 14)),
+    "swiglu_backward": lambda: _call(lambda dy, x: _gradient(_swiglu, dy, x), half(5, 7), half(5, 14)),
+    "softmax": lambda: _call(torch.softmax, half(3, 5, 7), -2),
+    "fast_softmax": lambda: _call(_packed_softmax, half(68), [3, 5], 2),
+    "fast_softmax_backward": _fast_softmax_backward,
+    "take": lambda: _call(lambda x, indices, axis: x[:, indices], half(5, 7), ints(3, 4, low=0, high=7), 1),
+    "concat": lambda: _call(lambda x, y: torch.cat((x, y)), half(5, 7), half(3, 7)),
+    "split": lambda: _call(lambda x, sizes: x.split(sizes, -1), half(5, 7), [1, 4, 2]),
+    "chunk": lambda: _call(lambda x, parts: x.chunk(parts, -1), half(5, 12), 3),
+    "crop": lambda: _call(lambda x, *_: x[1:, 2:5], half(5, 7), [1, 2], [-1, 3]),
+    "transpose": lambda: _call(torch.permute, half(3, 5, 7), [2, 0, 1]),
+}
+
+
+def make_call(name):
+    torch.manual_seed(0)
+    return CALLS[name]()
+
+
+def operator(name):
+    return OPERATORS[f"atb_py::{name}"]
+
+
+def written(name, call):
+    values = dict(zip((argument.name for argument in operator(name).schema.arguments), call.args, strict=False))
+    return [values[argument] for argument in operator(name).written]
+
+
+def assert_results(results, expected):
+    for result, wanted in zip(as_tuple(results), expected, strict=True):
+        rounding = 0.6 if wanted.is_floating_point() and not result.is_floating_point() else 0
+        tolerance = 2**-7 if result.is_floating_point() else 0
+        torch.testing.assert_close(result.cpu().double(), wanted.double(), rtol=tolerance, atol=tolerance + rounding)
