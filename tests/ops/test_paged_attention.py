@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+
+import atb_py
 from support import assert_status, bf16, desc, f16, f32, i8, i32, i64, raises_status, run_python
 from support.attention import Pages, as_mask, assert_matches, attend, causal, normal, scores_of, split, weigh
 from support.matrices import packed_scales
-
-import atb_py
 
 each_dtype = pytest.mark.parametrize("dtype", [f16, bf16])
 NAME = "PagedAttentionOperation"

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+
+import atb_py
 from support import assert_close, bf16, f16, f32, i8, i32, raises_status, u32
 from support.attention import (
     Pages,
@@ -15,8 +17,6 @@ from support.attention import (
     split,
     weigh,
 )
-
-import atb_py
 
 each_dtype = pytest.mark.parametrize("dtype", [f16, bf16])
 HEADS, KV_HEADS, SIZE, SCALE = 4, 2, 48, 0.125

@@ -62,39 +62,6 @@ void StageQuery(const TileState &tile, const QueryRow &row, uint32_t *words)
     }
 }
 
-void ListLines(const HeadLayout &layout, const void *rows, size_t count, Lookahead &lookahead)
-{
-    constexpr size_t kLineBytes = 64;
-    const size_t bytes = layout.width * SizeOf(layout.type);
-    const bool isNz = layout.blockBytes != kNzBlockBytes;
-    const size_t pieces = isNz ? bytes / kNzBlockBytes : count, stride = isNz ? layout.blockBytes : layout.rowBytes;
-    const size_t lines = DivideUp(isNz ? count * kNzBlockBytes : bytes, kLineBytes);
-    size_t listed = lookahead.count;
-    for (size_t piece = 0; piece < pieces && listed + lines <= Lookahead::kCapacity; ++piece) {
-        for (size_t line = 0; line < lines; ++line) {
-            lookahead.lines[listed++] = static_cast<const char *>(rows) + piece * stride + line * kLineBytes;
-        }
-    }
-    lookahead.count = listed;
-}
-
-void Meet(TileState &tile, const KeyRun &run, const KeyRun *next, bool maximaOnly)
-{
-    const AttentionRule &rule = *tile.rule;
-    Lookahead &lookahead = tile.scratch->lookahead;
-    lookahead.count = lookahead.done = 0;
-    if (next != nullptr) {
-        ListLines(rule.key, next->key, next->count, lookahead);
-        if (rule.rope.width > 0) {
-            ListLines(rule.rope, next->rope, next->count, lookahead);
-        }
-        if (!maximaOnly && next->value != next->key) {
-            ListLines(rule.value, next->value, next->count, lookahead);
-        }
-    }
-    tile.loops->absorb(tile, run, maximaOnly);
-}
-
 } // namespace
 
 AttentionTile::AttentionTile() : state_(new TileState) {}
@@ -103,7 +70,7 @@ AttentionTile::~AttentionTile() = default;
 
 bool AttentionTile::Streams(const AttentionRule &rule, size_t rows)
 {
-    return rows <= Attentions().maxStreamedRows / (PairLoops(rule) != nullptr ? 2 : 1);
+    return rows <= (PairLoops(rule) != nullptr ? 8 : 12);
 }
 
 void AttentionTile::Begin(const AttentionRule &rule, const QueryRow *rows, size_t count)
@@ -139,8 +106,8 @@ void AttentionTile::Begin(const AttentionRule &rule, const QueryRow *rows, size_
     }
 }
 
-void AttentionTile::Survey(const KeyRun &run, const KeyRun *next) { Meet(*state_, run, next, true); }
-void AttentionTile::Absorb(const KeyRun &run, const KeyRun *next) { Meet(*state_, run, next, false); }
+void AttentionTile::Survey(const KeyRun &run, const KeyRun *next) { state_->loops->absorb(*state_, run, next, true); }
+void AttentionTile::Absorb(const KeyRun &run, const KeyRun *next) { state_->loops->absorb(*state_, run, next, false); }
 
 AttentionResult AttentionTile::Result(size_t row)
 {

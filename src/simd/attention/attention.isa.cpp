@@ -30,4 +30,4 @@ void Mix(void *target, ElementType type, size_t count, const float *source, floa
 } // namespace
 } // namespace atb_py::simd::ATB_SIMD_ISA
 
-ATB_SIMD_FAMILY(AttentionLoops, Attentions, AttentionLoops{kStreamingLoops, kBlockedLoops<FloatWords>, 12, Mix})
+ATB_SIMD_FAMILY(AttentionLoops, Attentions, AttentionLoops{kStreamingLoops, kBlockedLoops<FloatWords>, Mix})

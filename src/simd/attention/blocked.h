@@ -7,6 +7,7 @@
 
 #include "simd/attention/softmax.h"
 #include "simd/attention/stage.h"
+#include "simd/gemm/lookahead.h"
 
 namespace atb_py::simd::ATB_SIMD_ISA {
 
@@ -25,6 +26,43 @@ inline Panel PanelOf(const TileState &tile, size_t row)
     return {row / rows * rows, rows};
 }
 
+/// Fetches the next run into the cache, a few lines at each step of the arithmetic.
+class Fetcher {
+public:
+    Fetcher(const AttentionRule &rule, const KeyRun *next, size_t steps)
+    {
+        if (next != nullptr) {
+            Add(rule.key, next->key, next->count);
+            Add(rule.rope, next->rope, next->count);
+            Add(rule.value, next->value != next->key ? next->value : nullptr, next->count);
+        }
+        pace_ = lines_.Count() / steps + 1;
+    }
+
+    ATB_SIMD_INLINE void Step()
+    {
+        const size_t end = Min(done_ + pace_, lines_.Count());
+        for (size_t line = done_; line < end; ++line) {
+            __builtin_prefetch(reinterpret_cast<const void *>(lines_.Lines()[line]), 0, 2);
+        }
+        done_ = end;
+    }
+
+private:
+    void Add(const HeadLayout &layout, const void *rows, size_t count)
+    {
+        const size_t bytes = layout.width * SizeOf(layout.type);
+        if (rows != nullptr && layout.blockBytes == kNzBlockBytes) {
+            lines_.Add(rows, count, bytes, layout.rowBytes);
+        } else if (rows != nullptr) {
+            lines_.Add(rows, bytes / kNzBlockBytes, count * kNzBlockBytes, layout.blockBytes);
+        }
+    }
+
+    Lookahead lines_;
+    size_t done_ = 0, pace_;
+};
+
 /// sums[line] = sums[line] * factors + the sum over the depth of staged(line, depth) * panel[depth]
 struct PanelProduct {
     const uint32_t *staged;
@@ -35,14 +73,13 @@ struct PanelProduct {
 };
 
 /// A line is a staged row if `OfKeys`, else a staged column.
-template <class Words, size_t Vectors, bool OfKeys>
-void MultiplyPanel(const PanelProduct &product, Lookahead &lookahead)
+template <class Words, size_t Vectors, bool OfKeys> void MultiplyPanel(const PanelProduct &product, Fetcher &fetcher)
 {
     constexpr size_t kLines = kVectorRegisters / 2 / Vectors, kRows = Vectors * kLanes;
     constexpr size_t kLineStep = OfKeys ? kChunkWords : 1, kDepthStep = OfKeys ? 1 : kChunkWords;
     const PanelProduct p = product;
     for (size_t line = 0; line < p.lines; line += kLines) {
-        lookahead.Step();
+        fetcher.Step();
         float *target = p.sums + line * kRows;
         VecF sums[kLines * Vectors];
 #pragma GCC unroll 16
@@ -69,20 +106,20 @@ void MultiplyPanel(const PanelProduct &product, Lookahead &lookahead)
 }
 
 template <class Words, bool OfKeys, size_t Vectors = kPanelVectors>
-ATB_SIMD_INLINE void Multiply(size_t rows, const PanelProduct &product, Lookahead &lookahead)
+ATB_SIMD_INLINE void Multiply(size_t rows, const PanelProduct &product, Fetcher &fetcher)
 {
     if constexpr (Vectors * kLanes > kChunkWords) {
         if (rows < Vectors * kLanes) {
-            return Multiply<Words, OfKeys, Vectors / 2>(rows, product, lookahead);
+            return Multiply<Words, OfKeys, Vectors / 2>(rows, product, fetcher);
         }
     }
-    MultiplyPanel<Words, Vectors, OfKeys>(product, lookahead);
+    MultiplyPanel<Words, Vectors, OfKeys>(product, fetcher);
 }
 
 /// The chunks of a panel's queries that stay in the first-level cache while the keys pass.
 constexpr size_t kSliceChunks = 6;
 
-template <class Words> void ScorePanel(const TileState &tile, Panel panel, size_t keys)
+template <class Words> void ScorePanel(const TileState &tile, Panel panel, size_t keys, Fetcher &fetcher)
 {
     AttentionScratch &scratch = *tile.scratch;
     alignas(64) float ones[kPanelColumns];
@@ -98,7 +135,7 @@ template <class Words> void ScorePanel(const TileState &tile, Panel panel, size_
         Multiply<Words, true>(panel.rows,
                               {scratch.keys + chunk * kChunkStride, keys, count, kChunkWords,
                                queries + chunk * kChunkWords * panel.rows, scratch.scores, factors},
-                              scratch.lookahead);
+                              fetcher);
     }
 }
 
@@ -206,11 +243,11 @@ inline size_t KeysToMeet(const TileState &tile, Panel panel, const KeyRun &run)
     return RoundUp(static_cast<size_t>(ReduceMax(ToFloat(most))), kChunkWords);
 }
 
-template <class Words> void AbsorbBlocked(TileState &tile, const KeyRun &run, bool maximaOnly)
+template <class Words> void AbsorbBlocked(TileState &tile, const KeyRun &run, const KeyRun *next, bool maximaOnly)
 {
     AttentionScratch &scratch = *tile.scratch;
     const size_t lines = run.count * DivideUp(tile.chunks, kSliceChunks) + (maximaOnly ? 0 : tile.valueWords);
-    scratch.lookahead.SpreadOver(DivideUp(lines * tile.rows, kVectorRegisters / 2 * kLanes));
+    Fetcher fetcher(*tile.rule, next, DivideUp(lines * tile.rows, kVectorRegisters / 2 * kLanes));
     const uint32_t *values = nullptr;
     bool hasKeys = false;
     for (Panel panel{0, 0}; panel.first + panel.rows < tile.rows;) {
@@ -222,20 +259,20 @@ template <class Words> void AbsorbBlocked(TileState &tile, const KeyRun &run, bo
         if (!std::exchange(hasKeys, true)) {
             StageRunKeys<Words>(tile, run);
         }
-        ScorePanel<Words>(tile, panel, keys);
+        ScorePanel<Words>(tile, panel, keys, fetcher);
         alignas(64) float decays[kPanelColumns];
         SoftmaxPanel<Words>(tile, panel, run, keys, maximaOnly, decays);
         if (maximaOnly) {
             continue;
         }
         if (values == nullptr) {
-            values = StageRunValues<Words>(tile, run, scratch.values);
+            values = StageRunValues<Words>(tile, run);
         }
         Multiply<Words, false>(panel.rows,
                                {values, tile.valueWords, 1, keys / Words::kElements,
                                 reinterpret_cast<const uint32_t *>(scratch.scores),
                                 tile.sums + panel.first * tile.valueWords, decays},
-                               scratch.lookahead);
+                               fetcher);
     }
 }
 

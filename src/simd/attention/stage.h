@@ -6,18 +6,6 @@
 
 namespace atb_py::simd::ATB_SIMD_ISA {
 
-/// Calls `body` with a value of the C++ type of a head's elements.
-template <class Body> ATB_SIMD_INLINE void WithHeadType(ElementType type, Body body)
-{
-    if (type == ElementType::BFloat16) {
-        body(BFloat16{});
-    } else if (type == ElementType::Float16) {
-        body(Half{});
-    } else {
-        body(int8_t{});
-    }
-}
-
 /// `column` is a multiple of kLanes, so a vector's elements are in one block.
 template <class T> ATB_SIMD_INLINE const T *ElementAt(const char *row, size_t column, size_t blockBytes)
 {
@@ -49,35 +37,32 @@ struct FloatWords {
 
     static ATB_SIMD_INLINE VecF MultiplyAdd(VecU a, VecU b, VecF sums) { return Fma(VecF(a), VecF(b), sums); }
 
+    template <class T, bool Dequantises>
+    static void StageRows(const HeadLayout layout, const char *row, size_t count, const float *channels,
+                          uint32_t *words)
+    {
+        for (size_t i = 0; i < count; ++i, row += layout.rowBytes, words += kChunkWords) {
+            ForEachVector(layout.width, [&](size_t column, auto lanes) {
+                VecF value = Load(ElementAt<T>(row, column, layout.blockBytes), lanes);
+                if constexpr (Dequantises) {
+                    value = (value + Load(channels + column, lanes)) * Load(channels + layout.width + column, lanes);
+                }
+                StoreBits(words + StagedAt(column), value);
+            });
+            for (size_t column = RoundUp(layout.width, kLanes); column % kChunkWords != 0; column += kLanes) {
+                StoreBits(words + StagedAt(column), VecF{});
+            }
+        }
+    }
+
     static void StageKeys(const HeadLayout &layout, const void *rows, size_t count, const float *channels,
                           uint32_t *words)
     {
-        const size_t width = layout.width, rowBytes = layout.rowBytes, blockBytes = layout.blockBytes;
-        const size_t whole = channels != nullptr ? 0 : width / kChunkWords * kChunkWords;
-        WithHeadType(layout.type, [=](auto element) {
-            using T = decltype(element);
-            for (size_t i = 0; i < count; ++i) {
-                const char *row = static_cast<const char *>(rows) + i * rowBytes;
-                uint32_t *target = words + i * kChunkWords;
-                for (size_t column = 0; column < whole; column += kChunkWords, target += kChunkStride) {
-                    const T *source = ElementAt<T>(row, column, blockBytes);
-#pragma GCC unroll 4
-                    for (size_t lane = 0; lane < kChunkWords; lane += kLanes) {
-                        StoreBits(target + lane, Load(source + lane));
-                    }
-                }
-                for (size_t column = whole; column < RoundUp(width, kChunkWords); column += kLanes) {
-                    const size_t lanes = LanesWithin(width, column);
-                    const auto load = [&](auto some) {
-                        const VecF value = Load(ElementAt<T>(row, column, blockBytes), some);
-                        return channels == nullptr
-                                   ? value
-                                   : (value + Load(channels + column, some)) * Load(channels + width + column, some);
-                    };
-                    StoreBits(target + StagedAt(column - whole), lanes == kLanes ? load(AllLanes{}) : load(lanes));
-                }
-            }
-        });
+        const auto stage = layout.type == ElementType::BFloat16  ? StageRows<BFloat16, false>
+                           : layout.type == ElementType::Float16 ? StageRows<Half, false>
+                           : channels != nullptr                 ? StageRows<int8_t, true>
+                                                                 : StageRows<int8_t, false>;
+        stage(layout, static_cast<const char *>(rows), count, channels, words);
     }
 
     static void StageValues(const HeadLayout &layout, const void *rows, size_t count, const float *channels,
@@ -105,10 +90,11 @@ template <class Words> void StageRunKeys(const TileState &tile, const KeyRun &ru
     PadRows(words, run.count, kChunkWords, tile.chunks);
 }
 
-/// Stages a run's values at `words`, unless they are the start of its staged keys. Returns where they are.
-template <class Words> const uint32_t *StageRunValues(const TileState &tile, const KeyRun &run, uint32_t *words)
+/// Stages a run's values, unless they are the start of its staged keys. Returns where they are.
+template <class Words> const uint32_t *StageRunValues(const TileState &tile, const KeyRun &run)
 {
     const AttentionRule &rule = *tile.rule;
+    uint32_t *words = tile.scratch->values;
     if (Words::kElements == 1 && run.value == run.key && rule.value.rowBytes == rule.key.rowBytes &&
         rule.value.width <= rule.key.width && !rule.dequantises) {
         return tile.scratch->keys;

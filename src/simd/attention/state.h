@@ -16,25 +16,6 @@ constexpr size_t kChunkStride = (kMaxRunKeys + 1) * kChunkWords;
 /// A key's two parts are each padded to whole chunks.
 constexpr size_t kMaxChunks = kMaxHeadSize / kChunkWords + 2;
 
-/// Cache lines to fetch, a few at each step of the arithmetic.
-struct Lookahead {
-    static constexpr size_t kCapacity = 2048;
-
-    void SpreadOver(size_t steps) { pace = count / steps + 1; }
-
-    __attribute__((always_inline)) void Step()
-    {
-        const size_t end = done + pace < count ? done + pace : count;
-        for (size_t line = done; line < end; ++line) {
-            __builtin_prefetch(lines[line], 0, 2);
-        }
-        done = end;
-    }
-
-    size_t count, done, pace;
-    const char *lines[kCapacity];
-};
-
 /// Working memory of the calling thread.
 struct AttentionScratch {
     alignas(64) float scores[kMaxRunKeys * 64];
@@ -42,7 +23,6 @@ struct AttentionScratch {
     alignas(64) uint32_t keys[kMaxChunks * kChunkStride];
     alignas(64) uint32_t values[kMaxChunks * kChunkStride];
     alignas(64) float results[kChunkWords * kMaxHeadSize];
-    Lookahead lookahead;
 };
 
 /// Each of a tile's terms for all rows, so that a vector can hold one term of several rows.
@@ -60,7 +40,7 @@ struct TileLoops {
     void (*stage)(const HeadLayout &layout, const void *rows, size_t count, const float *channels, uint32_t *words);
     /// Takes up the queries from `first` on, kChunkWords of which are staged as the scratch's keys.
     void (*takeQueries)(TileState &tile, size_t first);
-    void (*absorb)(TileState &tile, const KeyRun &run, bool maximaOnly);
+    void (*absorb)(TileState &tile, const KeyRun &run, const KeyRun *next, bool maximaOnly);
     /// Writes the values of kChunkWords rows from `first` on to the scratch's results, `valueWords` apart.
     void (*giveValues)(TileState &tile, size_t first);
 };
@@ -84,7 +64,7 @@ struct TileState {
 
 struct AttentionLoops {
     TileLoops streaming, blocked;
-    size_t maxStreamedRows;
+
     void (*mix)(void *target, ElementType type, size_t count, const float *source, float weight, const void *addend,
                 float addendWeight);
 };
