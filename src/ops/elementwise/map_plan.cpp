@@ -92,6 +92,7 @@ void PlanMapOfHalves(In in, KernelPlan &plan, simd::MapLoop loop)
     t.loop = loop;
     t.inputBytes[0] = t.inputBytes[1] = ElementBytes(output.dtype);
     t.views[1].offset = half;
+    t.bytesAhead = kernels::BytesAheadInHalves(2 * half * t.inputBytes[0]);
     AddAxis(t, half, {1, 1, 0});
     if (output.Numel() > half) {
         AddAxis(t, output.Product(0, -1), {2 * half, 2 * half, 0});

@@ -8,6 +8,9 @@
 
 namespace atb_py::simd {
 
+/// The hardware's prefetcher stops at each page, so streams are also asked for this many bytes ahead.
+constexpr size_t kBytesAhead = 2048;
+
 struct MapScalars {
     float factor = 1;
     float offset = 0;
@@ -21,6 +24,7 @@ struct MapRow {
     void *out = nullptr;
     const void *a = nullptr, *b = nullptr, *c = nullptr;
     MapScalars scalars = {};
+    size_t bytesAhead = kBytesAhead; ///< From an element of `a` or `b` to one that will be needed soon.
 };
 
 using MapLoop = void (*)(const MapRow &row);

@@ -57,6 +57,9 @@ template <class T> void SwigluGradient(const void *dyRow, const void *xRow, void
     const auto *dy = static_cast<const T *>(dyRow), *x = static_cast<const T *>(xRow);
     auto *dx = static_cast<T *>(dxRow);
     ForEachVector(half, [&](size_t i, auto lanes) {
+        Prefetch(x, 2 * (half + i));
+        Prefetch(x, 2 * (half + i) + kLanes);
+        Prefetch(dy, half + i);
         const VecF gate = Load(x + i, lanes), value = Load(x + half + i, lanes);
         const VecF open = Logistic(gate), passed = Load(dy + i, lanes) * open;
         Store(dx + i, passed * value * Fma(gate, 1.0f - open, Splat(1.0f)), lanes);

@@ -6,10 +6,8 @@
 
 namespace atb_py::simd::ATB_SIMD_ISA {
 
-/// The hardware's prefetcher stops at each page, so streams are also asked for this many bytes ahead.
 template <class T> ATB_SIMD_INLINE void PrefetchAhead(const T *row, size_t index)
 {
-    constexpr size_t kBytesAhead = 1024;
     Prefetch(row, index + kBytesAhead / sizeof(T));
 }
 
@@ -29,9 +27,10 @@ template <class In, class Out, class Function> ATB_SIMD_INLINE void MapBinary(co
 {
     const auto *a = static_cast<const In *>(row.a), *b = static_cast<const In *>(row.b);
     auto *out = static_cast<Out *>(row.out);
+    const size_t ahead = row.bytesAhead / sizeof(In);
     ForEachVector(row.count, [&](size_t i, auto lanes) {
-        PrefetchAhead(a, i);
-        PrefetchAhead(b, i);
+        Prefetch(a, i + ahead);
+        Prefetch(b, i + ahead);
         PrefetchAhead(out, i);
         const auto result = function(Load(a + i, lanes), Load(b + i, lanes));
         if constexpr (std::is_same_v<Out, int8_t>) {

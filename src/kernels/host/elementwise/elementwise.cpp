@@ -118,7 +118,7 @@ ATB_HOST_KERNEL(MapKernel, MapTiling)
         count = byRows ? std::min(end - position, width - position % width) : end - position;
         count = copies ? std::min(count, piece) : count;
         t.loop({static_cast<size_t>(count), args.Out(0) + position * t.outputBytes, a.Read(position, count),
-                b.Read(position, count), c.Read(position, count), t.scalars});
+                b.Read(position, count), c.Read(position, count), t.scalars, t.bytesAhead});
     }
 }
 
@@ -132,7 +132,8 @@ ATB_HOST_KERNEL(DynamicQuantKernel, DynamicQuantTiling)
         const void *values = args.In(0) + row * bytes;
         if (t.withSwiglu) {
             const uint8_t *gate = args.In(0) + 2 * row * bytes;
-            simd::FloatMaps()[type].swigluToFloat({width, gated.Data(), gate, gate + bytes});
+            simd::FloatMaps()[type].swigluToFloat(
+                {width, gated.Data(), gate, gate + bytes, nullptr, {}, BytesAheadInHalves(2 * bytes)});
             values = gated.Data();
         }
         args.Out<float>(1)[row] = quantize(values, args.Out<int8_t>(0) + row * width, width);

@@ -20,6 +20,7 @@ struct MapTiling {
 
     simd::MapLoop loop = nullptr;
     simd::MapScalars scalars;
+    size_t bytesAhead = simd::kBytesAhead;
     EvenSplit elements;
     size_t rank = 0;
     int64_t extents[MAX_DIM] = {}; ///< From the innermost axis outwards, as the strides are.
@@ -27,6 +28,12 @@ struct MapTiling {
     int64_t inputBytes[OPERANDS] = {}; ///< Of one element; 0 for an absent input.
     int64_t outputBytes = 0;
 };
+
+/// For reading both halves of rows at once: the next row's halves, unless that is too near or too far to fetch.
+inline size_t BytesAheadInHalves(size_t rowBytes)
+{
+    return rowBytes > simd::kBytesAhead && rowBytes <= 32 * simd::kBytesAhead ? rowBytes : simd::kBytesAhead;
+}
 
 /// DynamicQuantKernel: x -> int8 y, one scale for each row.
 struct DynamicQuantTiling {
