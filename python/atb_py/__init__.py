@@ -62,11 +62,12 @@ __all__ = [
     "Workspace",
     "backend",
     "backend_info",
+    "checking",
     "default_param",
     "device_count",
     "get_device",
     "graph",
-    "kernel_report",  # noqa: F405
+    "kernel_report",
     "load_operator",  # noqa: F405
     "on_stream",
     "operators",
@@ -84,6 +85,7 @@ _HOMES = {
     "Profiler": "_profiler",
     "Reshape": "_traced",
     "TracedTensor": "_traced",
+    "checking": "_kernel_report",
     "graph": "_graph",
     "kernel_report": "_kernel_report",
     "load_operator": "_plugins",
@@ -92,6 +94,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from atb_py._graph import Graph, graph
+    from atb_py._kernel_report import checking, kernel_report
     from atb_py._profiler import ProfileEvent, Profiler
     from atb_py._trace import Node, on_stream
     from atb_py._traced import Chunk, Reshape, TracedTensor

@@ -54,27 +54,24 @@ public:
 
     // Instructions; see instruction.h.
     virtual void Begin(const Instruction &instruction) = 0;
-    virtual void End(const Instruction &instruction) = 0;
-    virtual void Follow(const Instruction &instruction, pipe_t pipe) = 0;
+    virtual void End() = 0;
     virtual void AccessLocal(const Instruction &instruction, const char *operand, const LocalRef &tensor,
                              const Runs &runs, Access access) = 0;
     /// Returns other bytes for a read to see, or null.
     virtual const uint8_t *AccessGlobal(const Instruction &instruction, const char *operand, const GmBlock &block,
                                         const uint8_t *data, const Runs &runs, Access access) = 0;
     virtual bool HasReadUndefined() const = 0;
-    virtual void Flow(const Instruction &instruction, Elements dst, Elements src, uint64_t count,
-                      Dependence dependence) = 0;
-    virtual void FlowToBit(const Instruction &instruction, const uint8_t *dst, uint64_t bit, Elements src) = 0;
-    virtual void FlowFromBit(const Instruction &instruction, Elements dst, const uint8_t *src, uint64_t bit) = 0;
-    virtual void LeaveUndefined(const Instruction &instruction, const uint8_t *dst, uint64_t bytes) = 0;
-    virtual void RequireDefined(const Instruction &instruction, const void *src, uint64_t bytes) = 0;
+    virtual void Flow(Elements dst, Elements src, uint64_t count, Dependence dependence) = 0;
+    virtual void FlowToBit(const uint8_t *dst, uint64_t bit, Elements src) = 0;
+    virtual void FlowFromBit(Elements dst, const uint8_t *src, uint64_t bit) = 0;
+    virtual void LeaveUndefined(const uint8_t *dst, uint64_t bytes) = 0;
+    virtual void RequireDefined(const void *src, uint64_t bytes) = 0;
 
     // Order within a core.
     virtual void RaiseFlag(const Core &core, AscendC::HardEvent event, int32_t id, Site site) = 0;
     virtual void AwaitFlag(const Core &core, AscendC::HardEvent event, int32_t id) = 0;
-    /// A flag that is set and awaited at once, as inside a library call.
+    /// Holds `second` until `first` has drained. Either may be PIPE_ALL.
     virtual void Order(const Core &core, pipe_t first, pipe_t second) = 0;
-    virtual void Drain(const Core &core, pipe_t pipe) = 0;
 
     // Buffers, by their number in the core's table. Each queue call hands a buffer over or takes it.
     virtual void InitBuffer(const Core &core, uint32_t buffer, Site site) = 0;
@@ -88,6 +85,8 @@ public:
     // Order among cores.
     virtual void Release(const Core &core, pipe_t pipe, Channel channel) = 0;
     virtual void Acquire(const Core &core, Channel channel) = 0;
+    /// The core repeats the same accesses to global memory, as when it polls a flag.
+    virtual void NoteSpin(const Core &core) = 0;
     virtual void CleanCache(const Core &core, const uint8_t *address, bool entireCache) = 0;
 
     // State.

@@ -63,6 +63,7 @@ void Core::Start(uint32_t number)
     identity = {group * subCount + subIndex, launch->spec.blockDim, subIndex, subCount, launch->spec.tilingKey};
 
     ResetVectorState();
+    maskModeSite = atomicSite = {};
     saturates = hasPadValue = false;
     dequantizeScale = 1;
     systemWorkspace = nullptr;

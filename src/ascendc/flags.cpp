@@ -52,7 +52,7 @@ void DrainPipe(pipe_t pipe)
 {
     const Core &core = CurrentCore();
     if (core.checker != nullptr) {
-        core.checker->Drain(core, pipe);
+        core.checker->Order(core, pipe, pipe);
     }
 }
 

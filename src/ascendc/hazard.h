@@ -1,4 +1,4 @@
-// The classes of kernel bug, and the wording of their messages. docs/hazards/ has a page for each.
+// The classes of kernel bug, and the wording of their messages. docs/checker.md has a section on each.
 #pragma once
 
 #include <cstdint>

@@ -188,7 +188,7 @@ const uint8_t *Instruction::Original(const void *address) const
 void Instruction::Flow(Elements dst, Elements src, uint64_t count, Dependence dependence) const
 {
     src.first = Original(src.first);
-    core.checker->Flow(*this, dst, src, count, dependence);
+    core.checker->Flow(dst, src, count, dependence);
 }
 
 void Instruction::Store(uint8_t *dst, const uint8_t *src, uint64_t bytes)

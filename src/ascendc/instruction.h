@@ -51,7 +51,7 @@ public:
     ~Instruction()
     {
         if (core.checker != nullptr) {
-            core.checker->End(*this);
+            core.checker->End();
         }
     }
 
@@ -133,7 +133,7 @@ public:
     void Follow(pipe_t earlier) const
     {
         if (core.checker != nullptr) {
-            core.checker->Follow(*this, earlier);
+            core.checker->Order(core, earlier, pipe);
         }
     }
 
@@ -151,21 +151,15 @@ public:
         Flow({dst, 1}, {src, 1}, bytes, Dependence::BITWISE);
     }
 
-    void FlowToBit(const uint8_t *dst, uint64_t bit, Elements src) const
-    {
-        core.checker->FlowToBit(*this, dst, bit, src);
-    }
+    void FlowToBit(const uint8_t *dst, uint64_t bit, Elements src) const { core.checker->FlowToBit(dst, bit, src); }
 
-    void FlowFromBit(Elements dst, const uint8_t *src, uint64_t bit) const
-    {
-        core.checker->FlowFromBit(*this, dst, src, bit);
-    }
+    void FlowFromBit(Elements dst, const uint8_t *src, uint64_t bit) const { core.checker->FlowFromBit(dst, src, bit); }
 
     /// Reports undefined data that decides an address or a branch, where its flow cannot be followed.
     void RequireDefined(const void *src, uint64_t bytes) const
     {
         if (HasReadUndefined()) {
-            core.checker->RequireDefined(*this, Original(src), bytes);
+            core.checker->RequireDefined(Original(src), bytes);
         }
     }
 
@@ -173,7 +167,7 @@ public:
     void LeaveUndefined(const uint8_t *dst, uint64_t bytes) const
     {
         if (IsChecked()) {
-            core.checker->LeaveUndefined(*this, dst, bytes);
+            core.checker->LeaveUndefined(dst, bytes);
         }
     }
 

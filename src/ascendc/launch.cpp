@@ -134,7 +134,9 @@ void DeclareKernelType(KernelType type, bool forKey)
     core.maySynchronize = type != KernelType::VECTOR && type != KernelType::CUBE;
 }
 
-void Run(const KernelLaunch &spec)
+void Run(const KernelLaunch &spec) { Run(spec, nullptr); }
+
+void Run(const KernelLaunch &spec, const std::shared_ptr<QueuedLaunch> &queued)
 {
     if (spec.blockDim == 0 || spec.blockDim > MAX_BLOCKS) {
         throw runtime::Fault(ACL_ERROR_RT_PARAM_INVALID, Format("kernel %s was launched with %u blocks; use 1 to %u",
@@ -145,6 +147,7 @@ void Run(const KernelLaunch &spec)
     // The default and then the tiling key may each change the type once.
     for (int attempt = 0; attempt < 3; ++attempt) {
         LaunchState launch(spec, declared.type, declared.forKey);
+        launch.queued = queued;
         try {
             return check || ReportIsWanted() ? RunWatched(launch, check) : RunCores(launch);
         } catch (const KernelTypeChange &change) {

@@ -16,6 +16,7 @@ namespace atb_py::ascendc {
 
 class Checker;
 class LaunchReport;
+struct QueuedLaunch;
 
 // These unwind a core. None is a std::exception, so that a kernel's own handler lets them pass.
 struct KernelFault {
@@ -45,6 +46,7 @@ struct LaunchState {
     LaunchState(const KernelLaunch &spec, KernelType type, bool typeIsForKey);
 
     uint32_t CoresPerGroup() const { return cubesPerGroup + vectorsPerGroup; }
+    bool IsCube(uint32_t index) const { return index % CoresPerGroup() < cubesPerGroup; }
     std::string NameOfCore(uint32_t index) const;
 
     /// "FILE:LINE: severity[class]: text (kernel NAME, block N)".
@@ -65,6 +67,7 @@ struct LaunchState {
     uint32_t workerCount = 1;
     Checker *checker = nullptr;
     LaunchReport *report = nullptr;
+    std::shared_ptr<QueuedLaunch> queued; ///< For a checked launch written with <<<...>>>.
 
     std::atomic<uint32_t> started{0}, finished{0};
     std::atomic<bool> stopped{false};
@@ -78,5 +81,8 @@ struct LaunchState {
     std::vector<CoreSignals> signals;            ///< By core; empty until the first signal.
     std::map<const void *, uint64_t> tokenMoves; ///< By flag: how often IBSet and IBWait, in turn, have moved it.
 };
+
+/// As Run in launch.h. `queued` may be null.
+void Run(const KernelLaunch &launch, const std::shared_ptr<QueuedLaunch> &queued);
 
 } // namespace atb_py::ascendc

@@ -38,8 +38,7 @@ struct KernelTotals {
             }
         }
         for (uint32_t i = 0; i < report.cores_.size(); ++i) {
-            const bool isCube = i % report.launch_.CoresPerGroup() < report.launch_.cubesPerGroup;
-            Accumulate(cores[{i, isCube}], report.cores_[i]);
+            Accumulate(cores[{i, report.launch_.IsCube(i)}], report.cores_[i]);
         }
         for (int i = 0; i < MEMORY_COUNT; ++i) {
             memoryUsed[i] = std::max(memoryUsed[i], report.memoryUsed_[i]);

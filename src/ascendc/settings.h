@@ -7,3 +7,6 @@ namespace atb_py::ascendc {
 bool EnvironmentFlag(const char *name, bool fallback);
 
 } // namespace atb_py::ascendc
+
+/// SetChecking for callers in other languages. Returns the previous setting.
+extern "C" __attribute__((visibility("default"))) int AtbPySetChecking(int on);

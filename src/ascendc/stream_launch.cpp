@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "ascendc/hazard.h"
+#include "ascendc/check/host_memory.h"
 #include "kernel_launch.h"
 #include "runtime/fault.h"
 #include "runtime/tasks.h"
@@ -18,8 +18,16 @@ thread_local LaunchWatcher *g_watcher = nullptr;
 LaunchWatcher *SetLaunchWatcher(LaunchWatcher *watcher) { return std::exchange(g_watcher, watcher); }
 LaunchWatcher *GetLaunchWatcher() { return g_watcher; }
 
-void EnqueueKernel(Site site, const char *name, KernelType type, int64_t numBlocks, void *stream, BoundKernel *kernel)
+bool WatchHostMemory()
 {
+    check::CountHostWatchers(1);
+    return true;
+}
+
+void EnqueueKernel(Site site, const char *name, KernelType type, int64_t numBlocks, void *stream, BoundKernel *kernel,
+                   bool check)
+{
+    const auto queued = check || CheckingIsOn() ? check::BeginQueuedLaunch(site, name, stream) : nullptr;
     const aclError status = runtime::Enqueue(stream, [=, bound = std::shared_ptr<BoundKernel>(kernel)] {
         KernelLaunch launch;
         launch.name = name;
@@ -27,6 +35,7 @@ void EnqueueKernel(Site site, const char *name, KernelType type, int64_t numBloc
         launch.blockDim = static_cast<uint32_t>(numBlocks);
         launch.body = [](const void *arguments) { static_cast<const BoundKernel *>(arguments)->Call(); };
         launch.arguments = bound.get();
+        launch.check = queued != nullptr;
         try {
             if (numBlocks < 1 || numBlocks > 65535) {
                 throw runtime::Fault(
@@ -34,10 +43,10 @@ void EnqueueKernel(Site site, const char *name, KernelType type, int64_t numBloc
                     Format("%s: error[parameter-range]: %s is launched with %ld blocks; use 1 to 65535",
                            Describe(site).c_str(), name, numBlocks));
             }
-            Run(launch);
+            Run(launch, queued);
         } catch (const runtime::Fault &fault) {
             // Such programs seldom look at what their synchronisation returns. The checker has printed its own.
-            if (!CheckingIsOn() || fault.code == ACL_ERROR_RT_PARAM_INVALID) {
+            if (!(launch.check || CheckingIsOn()) || fault.code == ACL_ERROR_RT_PARAM_INVALID) {
                 std::fprintf(stderr, "%s\n", fault.what());
             }
             throw;

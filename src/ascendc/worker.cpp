@@ -256,6 +256,9 @@ void Worker::Wait(Core &core, Site site, const std::function<bool()> &ready,
 void Worker::Poll(Core &core, Site site)
 {
     Fibers &fibers = MyFibers();
+    if (core.checker != nullptr) {
+        core.checker->NoteSpin(core);
+    }
     {
         const std::lock_guard lock(launch_.mutex);
         if (core.spin.progressed) {

@@ -6,6 +6,7 @@
 #include "runtime/internal/heap.h"
 #include "runtime/tasks.h"
 #include "runtime/thread_pool.h"
+#include "runtime/watcher.h"
 
 namespace atb_py::runtime {
 namespace {
@@ -84,6 +85,15 @@ uint8_t *Reach(const char *name, const void *address, size_t count, Side side)
     return begin;
 }
 
+uint8_t *ReachTarget(const char *name, const void *address, size_t count, Side side)
+{
+    uint8_t *first = Reach(name, address, count, side);
+    if (const auto allocation = GetHostWatcher() != nullptr ? FindAllocation(first) : std::nullopt) {
+        TellWatcher(&HostWatcher::Written, allocation->begin);
+    }
+    return first;
+}
+
 void CheckCount(size_t count, const char *limitName, size_t limit)
 {
     if (count > limit) {
@@ -104,14 +114,14 @@ Copy PlanCopy(void *dst, size_t destMax, const void *src, size_t count, aclrtMem
                          {Side::EITHER, Side::EITHER}};
     CheckRange("kind", kind, ACL_MEMCPY_DEFAULT);
     CheckCount(count, "destMax", destMax);
-    return {Reach("dst", dst, count, SIDES_BY_KIND[kind].to), Reach("src", src, count, SIDES_BY_KIND[kind].from),
+    return {ReachTarget("dst", dst, count, SIDES_BY_KIND[kind].to), Reach("src", src, count, SIDES_BY_KIND[kind].from),
             count};
 }
 
 Fill PlanFill(void *devPtr, size_t maxCount, int32_t value, size_t count)
 {
     CheckCount(count, "maxCount", maxCount);
-    return {Reach("devPtr", devPtr, count, Side::EITHER), value, count};
+    return {ReachTarget("devPtr", devPtr, count, Side::EITHER), value, count};
 }
 
 /// Borrowed host memory is exempt: on an NPU it would have been staged into an aligned allocation.
@@ -130,7 +140,9 @@ using namespace atb_py::runtime;
 aclError aclrtMemcpy(void *dst, size_t destMax, const void *src, size_t count, aclrtMemcpyKind kind)
 {
     return Call(__func__, [&] {
-        PlanCopy(dst, destMax, src, count, kind)();
+        const Copy copy = PlanCopy(dst, destMax, src, count, kind);
+        TellWatcher(&HostWatcher::ReadAtOnce, copy.from, copy.bytes);
+        copy();
         return ACL_SUCCESS;
     });
 }

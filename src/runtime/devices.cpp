@@ -4,6 +4,7 @@
 
 #include "runtime/internal/scheduler.h"
 #include "runtime/internal/settings.h"
+#include "runtime/watcher.h"
 
 namespace atb_py::runtime {
 namespace {
@@ -69,6 +70,7 @@ aclError SynchronizeStreams(Lock &lock, std::optional<int32_t> device)
         const std::optional<Fault> fault = std::exchange(stream->fault, std::nullopt);
         first = first ? first : fault;
     }
+    TellWatcher(&HostWatcher::Synchronized);
     return first ? Report(*first) : ACL_SUCCESS;
 }
 
@@ -130,6 +132,7 @@ aclError aclrtResetDevice(int32_t deviceId)
         CheckDevice(deviceId);
         Lock lock = g_scheduler.Acquire();
         const aclError result = SynchronizeStreams(lock, deviceId);
+        TellWatcher(&HostWatcher::DeviceReset);
         aclrtContext &context = g_scheduler.defaultContexts[deviceId];
         const aclrtContext held = std::exchange(ThisThread().heldDefaultContexts[deviceId], nullptr);
         if (context == nullptr || held != context || --FindContext(context).holders > 0) {

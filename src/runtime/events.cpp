@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/internal/scheduler.h"
+#include "runtime/watcher.h"
 
 namespace atb_py::runtime {
 namespace {
@@ -149,6 +150,7 @@ aclError SynchronizeEvent(aclrtEvent handle, int32_t timeout)
         throw Fault(ACL_ERROR_RT_EVENT_SYNC_TIMEOUT,
                     "the event is still not reached after " + std::to_string(timeout) + " ms");
     }
+    TellWatcher(&HostWatcher::Synchronized);
     return mark->fault ? Report(*mark->fault) : ACL_SUCCESS;
 }
 
@@ -248,6 +250,7 @@ aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus *statu
         const Lock lock = g_scheduler.Acquire();
         const auto &mark = FindEvent(event).latest;
         result = mark && mark->reached ? ACL_EVENT_RECORDED_STATUS_COMPLETE : ACL_EVENT_RECORDED_STATUS_NOT_READY;
+        TellWatcher(&HostWatcher::Synchronized);
         g_scheduler.ResumeWorkers();
         return ACL_SUCCESS;
     });

@@ -11,6 +11,7 @@
 #include "runtime/internal/heap.h"
 #include "runtime/internal/scheduler.h"
 #include "runtime/internal/settings.h"
+#include "runtime/watcher.h"
 
 namespace atb_py::runtime {
 namespace {
@@ -127,6 +128,7 @@ struct Heap {
     size_t quarantinedBytes = 0;
     uint64_t usedBytes[DEVICE_COUNT] = {};
     std::atomic<bool> poison{false};
+    std::atomic<HostWatcher *> watcher{nullptr};
 };
 
 Heap &g_heap = *new Heap;
@@ -165,6 +167,7 @@ void *Allocate(size_t size, int32_t device)
     uint8_t *begin = block->storage.Begin();
     if (device != NO_DEVICE && g_heap.poison) {
         std::memset(begin, POISON_BYTE, block->paddedSize);
+        TellWatcher(&HostWatcher::Allocated, begin);
     }
     const std::lock_guard lock(g_heap.lock);
     if (device != NO_DEVICE) {
@@ -176,6 +179,7 @@ void *Allocate(size_t size, int32_t device)
 
 void Retire(Block *block)
 {
+    TellWatcher(&HostWatcher::Freed, block->storage.Begin());
     block->storage.DropPages();
     std::vector<std::unique_ptr<Block>> evicted; // Destroyed after the lock is released.
     const std::lock_guard lock(g_heap.lock);
@@ -215,7 +219,13 @@ Block *MarkFreed(void *address, bool onDevice)
 
 aclError Free(void *address, bool onDevice)
 {
-    const std::shared_ptr<Block> block(MarkFreed(address, onDevice), Retire);
+    std::shared_ptr<Block> block;
+    try {
+        block.reset(MarkFreed(address, onDevice), Retire);
+    } catch (const Fault &fault) {
+        TellWatcher(&HostWatcher::FreeRefused, fault.what());
+        throw;
+    }
     HoldUntilQueuedWorkEnds(block->device, block);
     return ACL_SUCCESS;
 }
@@ -225,6 +235,9 @@ aclError Free(void *address, bool onDevice)
 bool DeviceIsOpaque() { return GetSettings().opaqueDevice; }
 
 bool SetPoisonNewMemory(bool poison) { return g_heap.poison.exchange(poison); }
+
+void SetHostWatcher(HostWatcher *watcher) { g_heap.watcher = watcher; }
+HostWatcher *GetHostWatcher() { return g_heap.watcher; }
 
 std::optional<Allocation> FindAllocation(const void *address)
 {

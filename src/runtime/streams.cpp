@@ -3,12 +3,14 @@
 
 #include "runtime/internal/scheduler.h"
 #include "runtime/tasks.h"
+#include "runtime/watcher.h"
 
 namespace atb_py::runtime {
 namespace {
 
-aclError ReportAndClearFault(Stream &stream)
+aclError EndSynchronization(Stream &stream)
 {
+    TellWatcher(&HostWatcher::Synchronized);
     return stream.fault ? Report(*std::exchange(stream.fault, std::nullopt)) : ACL_SUCCESS;
 }
 
@@ -17,14 +19,14 @@ aclError Synchronize(aclrtStream handle, int32_t timeout)
     Lock lock = g_scheduler.Acquire();
     Stream &stream = g_scheduler.FindStream(handle);
     if (stream.Idle() && timeout >= NO_TIMEOUT) {
-        return ReportAndClearFault(stream);
+        return EndSynchronization(stream);
     }
     const auto keepAlive = stream.shared_from_this();
     if (!g_scheduler.Await(lock, stream, stream.submitted, timeout)) {
         throw Fault(ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
                     "the stream is still at work after " + std::to_string(timeout) + " ms");
     }
-    return ReportAndClearFault(stream);
+    return EndSynchronization(stream);
 }
 
 } // namespace
@@ -96,6 +98,7 @@ aclError aclrtDestroyStream(aclrtStream stream)
         }
         Lock lock = g_scheduler.Acquire();
         const std::optional<Fault> fault = g_scheduler.DestroyStream(lock, stream);
+        TellWatcher(&HostWatcher::Synchronized);
         return fault ? Report(*fault) : ACL_SUCCESS;
     });
 }
@@ -116,6 +119,7 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
         aclrtStreamStatus &result = Out(status, "status");
         const Lock lock = g_scheduler.Acquire();
         result = g_scheduler.FindStream(stream).Idle() ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
+        TellWatcher(&HostWatcher::Synchronized);
         g_scheduler.ResumeWorkers();
         return ACL_SUCCESS;
     });

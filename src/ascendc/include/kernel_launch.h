@@ -18,7 +18,17 @@ public:
 
 /// Queues `kernel` on `stream` and takes ownership of it. Errors surface when the stream is synchronised.
 ATB_PY_PRIMITIVE void EnqueueKernel(Site site, const char *name, KernelType type, int64_t numBlocks, void *stream,
-                                    BoundKernel *kernel);
+                                    BoundKernel *kernel, bool check);
+
+/// Has new device memory poisoned from now on, and its use by the host watched. Returns true.
+ATB_PY_PRIMITIVE bool WatchHostMemory();
+
+// `atb-py cc --check` defines this.
+#ifdef ATB_PY_CHECK
+static const bool LAUNCHES_ARE_CHECKED = WatchHostMemory();
+#else
+static const bool LAUNCHES_ARE_CHECKED = false;
+#endif
 
 template <class T> T KernelArgument(const T &value) { return value; }
 template <class T> T *KernelArgument(T *pointer) { return ToKernelAddress(pointer); }
@@ -38,14 +48,15 @@ template <class Closure> BoundKernel *Bind(Closure closure)
 
 /// `second` is a null pointer or a count of dynamic UB bytes. All of UB is always there, so it changes nothing.
 template <class Second, class Kernel, class... Arguments>
-void LaunchKernel(Site site, const char *name, KernelType type, int64_t numBlocks, Second /*second*/, void *stream,
-                  Kernel kernel, Arguments... arguments)
+static void LaunchKernel(Site site, const char *name, KernelType type, int64_t numBlocks, Second /*second*/,
+                         void *stream, Kernel kernel, Arguments... arguments)
 {
     if (LaunchWatcher *watcher = GetLaunchWatcher()) {
         const void *const pointers[] = {PointerIn(arguments)..., nullptr};
         watcher->OnLaunch(name, numBlocks, pointers, sizeof...(arguments));
     }
-    EnqueueKernel(site, name, type, numBlocks, stream, Bind([=] { kernel(KernelArgument(arguments)...); }));
+    EnqueueKernel(site, name, type, numBlocks, stream, Bind([=] { kernel(KernelArgument(arguments)...); }),
+                  LAUNCHES_ARE_CHECKED);
 }
 
 } // namespace atb_py::ascendc

@@ -1,6 +1,9 @@
 // Runs a lambda as a kernel, with vectors as its tensors.
 #pragma once
 
+#include <unistd.h>
+
+#include <cstdio>
 #include <cstring>
 #include <string>
 #include <vector>
@@ -13,6 +16,37 @@
 using namespace AscendC;
 using atb_py::ascendc::GmRegion;
 using atb_py::ascendc::KernelType;
+
+/// Collects what is written to standard output or error while it lives.
+class Capture {
+public:
+    explicit Capture(FILE *stream) : stream_(stream), saved_(dup(fileno(stream))), file_(std::tmpfile())
+    {
+        std::fflush(stream_);
+        dup2(fileno(file_), fileno(stream_));
+    }
+
+    ~Capture()
+    {
+        std::fflush(stream_);
+        dup2(saved_, fileno(stream_));
+        close(saved_);
+        std::fclose(file_);
+    }
+
+    std::string Text() const
+    {
+        std::fflush(stream_);
+        std::string text(lseek(fileno(file_), 0, SEEK_CUR), '\0');
+        CHECK(pread(fileno(file_), text.data(), text.size(), 0) == static_cast<ssize_t>(text.size()));
+        return text;
+    }
+
+private:
+    FILE *stream_;
+    int saved_;
+    FILE *file_;
+};
 
 class Launch {
 public:
@@ -39,6 +73,11 @@ public:
     template <class T> GlobalTensor<T> Out(std::vector<T> &data, const char *name = "z")
     {
         return Bind(data, name, GmRegion::Role::OUTPUT);
+    }
+
+    template <class T> GlobalTensor<T> Workspace(std::vector<T> &data)
+    {
+        return Bind(data, "workspace", GmRegion::Role::WORKSPACE);
     }
 
     template <class Kernel> void Run(const Kernel &kernel)

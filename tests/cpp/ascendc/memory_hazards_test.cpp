@@ -1,0 +1,259 @@
+// The checker on bounds, definedness and parameters: for each bug, a faulty kernel and its mended twin.
+#include "twins.h"
+
+TEST(GmOutOfBounds)
+{
+    ExpectTwins("gm-out-of-bounds", {"bytes 32 to 288 of 'z' (256 bytes)"},
+                [](const Tensors &t, bool faulty) { BLAMED(DataCopy(t.z[faulty ? 8 : 0], Load(t.x), N)); });
+    ExpectTwins("gm-out-of-bounds", {"bytes 256 to 260 of 'x'"}, [](const Tensors &t, bool faulty) {
+        BLAMED(t.x.GetValue(faulty ? N : N - 1));
+        Store(t.z, Load(t.x));
+    });
+}
+
+TEST(LocalOutOfBounds)
+{
+    ExpectTwins("local-out-of-bounds", {"bytes 0 to 1024 of a buffer of 256", "VECCALC"},
+                [](const Tensors &t, bool faulty) {
+                    TPipe pipe;
+                    TBuf<> buffer;
+                    RIVAL(pipe.InitBuffer(buffer, N * sizeof(float)));
+                    BLAMED(Duplicate(buffer.Get<float>(), 1.0f, faulty ? N * sizeof(float) : N));
+                    Store(t.z, buffer.Get<float>());
+                });
+    ExpectTwins("local-out-of-bounds", {"Gather reads src"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x), y = Ub<float>(1024, N);
+        const auto offsets = Ub<uint32_t>(2048, N);
+        Duplicate(offsets, faulty ? 4 * N : 4 * N - 4, N);
+        BLAMED(Gather(y, x, offsets, 0, N));
+        Store(t.z, y);
+    });
+}
+
+TEST(LocalCapacity)
+{
+    for (const uint32_t bytes : {0u, TOTAL_UB_SIZE / 2 + 1}) {
+        ExpectTwins("local-capacity", {"InitBuffer"}, [=](const Tensors &t, bool faulty) {
+            TPipe pipe;
+            TQue<TPosition::VECIN, 1> queue;
+            BLAMED(pipe.InitBuffer(queue, 2, faulty ? bytes : TOTAL_UB_SIZE / 2));
+            Store(t.z, Load(t.x));
+        });
+    }
+    ExpectTwins("local-capacity", {"last 8 KiB"}, [](const Tensors &t, bool faulty) {
+        TPipe pipe;
+        TBuf<> buffer;
+        pipe.InitBuffer(buffer, TOTAL_UB_SIZE - (faulty ? 8160 : 8192));
+        const auto x = Load(t.x);
+        const auto bits = Ub<uint8_t>(1024, 32);
+        CompareScalar(bits, x, 9.0f, CMPMODE::LT, N);
+        BLAMED(Select(x, bits, x, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, N));
+        Store(t.z, x);
+    });
+}
+
+TEST(MisalignedAddress)
+{
+    ExpectTwins("misaligned-address", {"byte 12 of UB"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x);
+        BLAMED(Abs(x[faulty ? 3 : 8], x[8], 8));
+        Store(t.z, x);
+    });
+}
+
+TEST(TruncatedCopy)
+{
+    ExpectTwins("truncated-copy", {"drops the last 28"},
+                [](const Tensors &t, bool faulty) { BLAMED(DataCopy(t.z, Load(t.x), faulty ? N - 1 : N)); });
+}
+
+TEST(UninitializedReadIsBlamedOnTheFirstReader)
+{
+    ExpectTwins("uninitialized-read", {"Add reads src1 at bytes 1056 to 1280 of UB", "reaches bytes 32 to 256 of 'z'"},
+                [](const Tensors &t, bool faulty) {
+                    const auto x = Load(t.x), y = Ub<float>(1024, N);
+                    Duplicate(y, 1.0f, faulty ? 8 : N);
+                    BLAMED(Add(x, x, y, N));
+                    Muls(x, x, 2.0f, N);
+                    Store(t.w, x);
+                    Store(t.z, Load(t.w));
+                });
+}
+
+TEST(UninitializedPaddingSpoilsAReduction)
+{
+    ExpectTwins("uninitialized-read", {"GetValue at"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x), y = Ub<float>(1024, N);
+        Abs(y, x, 50);
+        BLAMED(ReduceMax(y, y, Ub<float>(2048, N), faulty ? N : 50));
+        Adds(x, x, RIVAL(y.GetValue(0)), N);
+        Store(t.z, x);
+    });
+}
+
+TEST(UninitializedGlobalMemory)
+{
+    ExpectTwins("uninitialized-read", {"of 'workspace'"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x);
+        if (!faulty) {
+            Store(t.w, x);
+        }
+        BLAMED(DataCopy(x, t.w, N));
+        Store(t.z, x);
+    });
+    ExpectTwins("uninitialized-read", {"combines atomically with dst"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x);
+        if (!faulty) {
+            Store(t.z, x);
+        }
+        SetAtomicAdd<float>();
+        BLAMED(DataCopy(t.z, x, N));
+        SetAtomicNone();
+    });
+}
+
+TEST(AReusedQueueBufferHoldsNothing)
+{
+    ExpectTwins("uninitialized-read", {"VECOUT"}, [](const Tensors &t, bool faulty) {
+        TPipe pipe;
+        TQue<TPosition::VECOUT, 1> queue;
+        pipe.InitBuffer(queue, 1, N * 2);
+        for (uint32_t half = 0; half < 2; ++half) {
+            const auto z = queue.AllocTensor<float>();
+            Duplicate(z, 1.0f, faulty && half == 1 ? 8 : N / 2);
+            queue.EnQue(z);
+            BLAMED(DataCopy(t.z[half * N / 2], queue.DeQue<float>(), N / 2));
+            queue.FreeTensor(z);
+        }
+    });
+}
+
+TEST(AnOutputLeftUnwrittenDrawsAWarningAndKeepsItsValues)
+{
+    const Outcome outcome = RunChecked([](const Tensors &t) { DataCopy(t.z, Load(t.x), N - 8); });
+    CHECK_EQ(outcome.fault, "");
+    CHECK_CONTAINS(outcome.printed,
+                   "warning[uninitialized-read]: the kernel ends with 32 bytes of an output unwritten");
+    CHECK(outcome.z[N - 9] == N - 8 && outcome.z[N - 8] == 0 && outcome.z[N - 1] == 0);
+}
+
+TEST(UseAfterFree)
+{
+    ExpectTwins("use-after-free", {"after FreeTensor"}, [](const Tensors &t, bool faulty) {
+        TPipe pipe;
+        TQue<TPosition::VECIN, 1> queue;
+        pipe.InitBuffer(queue, 1, N * 4);
+        const auto x = queue.AllocTensor<float>(), y = Ub<float>(1024, N);
+        DataCopy(x, t.x, N);
+        queue.EnQue(x);
+        queue.DeQue<float>();
+        faulty ? queue.FreeTensor(x) : void();
+        BLAMED(Abs(y, x, N));
+        faulty ? void() : queue.FreeTensor(x);
+        Store(t.z, y);
+    });
+    ExpectTwins("use-after-free", {"never given memory"}, [](const Tensors &t, bool faulty) {
+        BLAMED(DataCopy(t.z, faulty ? LocalTensor<float>() : Load(t.x), N));
+    });
+}
+
+TEST(OperandOverlap)
+{
+    ExpectTwins("operand-overlap", {"dst at UB byte 32 and src at byte 0"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x);
+        BLAMED(Abs(x[faulty ? 8 : 0], x, N - 8));
+        Store(t.z, x);
+    });
+}
+
+TEST(ParameterRange)
+{
+    ExpectTwins("parameter-range", {"repeat count of 256"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x), y = Ub<float>(1024, 256 * N);
+        BLAMED(Duplicate(y, 1.0f, N, faulty ? 256 : 255, 1, 8));
+        Store(t.z, x);
+    });
+    ExpectTwins("parameter-range", {"multiple of 64"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x);
+        BLAMED(Compare(Ub<uint8_t>(1024, 32), x, x, CMPMODE::EQ, faulty ? N - 1 : N));
+        Store(t.z, x);
+    });
+    ExpectTwins("parameter-range", {"pads with 36 bytes"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x);
+        BLAMED(DataCopyPad(x, t.x, DataCopyExtParams{1, 4, 0, 0, 0}, {true, 0, uint8_t(faulty ? 9 : 8), 0.0f}));
+        Store(t.z, x);
+    });
+}
+
+TEST(UnsupportedType)
+{
+    ExpectTwins("unsupported-type", {"CAST_NONE", "CAST_RINT"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x);
+        BLAMED(Cast(Ub<int32_t>(1024, N), x, faulty ? RoundMode::CAST_NONE : RoundMode::CAST_RINT, N));
+        Store(t.z, x);
+    });
+}
+
+TEST(LeakedState)
+{
+    ExpectTwins("leaked-state", {"SetAtomicNone"}, [](const Tensors &t, bool faulty) {
+        Store(t.z, Load(t.x));
+        BLAMED(SetAtomicAdd<float>());
+        faulty ? void() : SetAtomicNone();
+    });
+    ExpectTwins("leaked-state", {"SetMaskNorm"}, [](const Tensors &t, bool faulty) {
+        Store(t.z, Load(t.x));
+        BLAMED(SetMaskCount());
+        faulty ? void() : SetMaskNorm();
+    });
+    ExpectTwins("leaked-state", {"InitSocState"}, [](const Tensors &t, bool faulty) {
+        faulty ? void() : InitSocState();
+        Duplicate(Ub<float>(0, N), 1.0f, N);
+        Order<HardEvent::V_MTE3>();
+        BLAMED(DataCopy(t.z, Ub<float>(0, N), N));
+    });
+}
+
+TEST(UndefinedPaddingThatReachesNoResultIsNoError)
+{
+    const auto z = ExpectClean([](const Tensors &t) {
+        const auto x = Load(t.x), y = Ub<float>(1024, N);
+        const auto bits = Ub<uint8_t>(2048, 32);
+        Abs(y, x, 13);
+        Exp(y, y, N);
+        CompareScalar(bits, y, 10.0f, CMPMODE::GT, N);
+        Store(t.w, y);
+        Select(x, bits, x, -1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 13);
+        Duplicate(bits.ReinterpretCast<uint16_t>(), uint16_t{0xffff}, 16);
+        Select(x, bits, x, y, SELMODE::VSEL_TENSOR_TENSOR_MODE, N);
+        Store(t.z, x);
+    });
+    CHECK(z[1] == -1 && z[2] == 3 && z[N - 1] == N);
+}
+
+TEST(ReadingToTheEndOfTheLastBlockIsOnlyAWarning)
+{
+    const Outcome outcome = RunChecked([](const Tensors &t) {
+        const auto x = Load(t.x);
+        DataCopy(Ub<float>(1024, 8), t.x[N - 3], 8);
+        Store(t.z, x);
+    });
+    CHECK_EQ(outcome.fault, "");
+    CHECK_CONTAINS(outcome.printed, "warning[gm-out-of-bounds]");
+}
+
+TEST(WritesThroughPlainPointersCountAsWrites)
+{
+    const auto z = ExpectClean([](const Tensors &t) {
+        auto *workspace = reinterpret_cast<float *>(GetSysWorkSpacePtr());
+        std::fill(workspace, workspace + N, 0.0f);
+        const auto x = Load(t.w), y = Ub<float>(1024, N);
+        auto *local = reinterpret_cast<float *>(y.GetPhyAddr());
+        std::fill(local, local + N, 3.0f);
+        Add(x, x, y, N);
+        Order<HardEvent::V_MTE3>();
+        DataCopy(t.z, x, N - 8);
+        std::fill(t.z.GetPhyAddr(N - 8), t.z.GetPhyAddr(N), -1.0f);
+    });
+    CHECK(z[0] == 3 && z[N - 1] == -1);
+}
