@@ -4,6 +4,7 @@
 #define ATB_PY_DEMO_UTIL_H
 
 #include <algorithm>
+#include <cmath>
 #include <iostream>
 #include <numeric>
 #include <type_traits>
@@ -193,5 +194,48 @@ atb::Status CreateTensorFromVector([[maybe_unused]] atb::Context *context, [[may
     CHECK_STATUS(aclrtMemcpy(outTensor.deviceData, outTensor.dataSize, data.data(), bytes, ACL_MEMCPY_HOST_TO_DEVICE));
     return atb::NO_ERROR;
 }
+
+namespace demo {
+
+/// Reads a float16 or bfloat16 `tensor` back. Each element must be within `tolerance * max(1, |expected|)`.
+inline bool HoldsNearly(atb::Context *context, aclrtStream stream, const atb::Tensor &tensor,
+                        const std::vector<float> &expected, float tolerance)
+{
+    atb::Tensor floats;
+    std::vector<float> actual(expected.size());
+    CHECK_STATUS_EXPR(CastOp(context, stream, tensor, ACL_FLOAT, floats), return false);
+    CHECK_STATUS_EXPR(aclrtMemcpy(actual.data(), actual.size() * sizeof(float), floats.deviceData, floats.dataSize,
+                                  ACL_MEMCPY_DEVICE_TO_HOST),
+                      return false);
+    CHECK_STATUS_EXPR(aclrtFree(floats.deviceData), return false);
+    for (size_t i = 0; i < actual.size(); ++i) {
+        if (!(std::abs(actual[i] - expected[i]) <= tolerance * std::max(1.0f, std::abs(expected[i])))) {
+            std::cout << "element " << i << " is " << actual[i] << ", expected " << expected[i] << std::endl;
+            return false;
+        }
+    }
+    return true;
+}
+
+/// The whole of a demo's main(): runs `body` on device 0, with a context and its stream, and reports the verdict.
+inline int Main(const char *name, atb::Status (*body)(atb::Context *context, aclrtStream stream, bool &correct))
+{
+    atb::Context *context = nullptr;
+    aclrtStream stream = nullptr;
+    bool correct = false;
+    CHECK_STATUS_EXPR(aclInit(nullptr), return 1);
+    CHECK_STATUS_EXPR(aclrtSetDevice(0), return 1);
+    CHECK_STATUS_EXPR(aclrtCreateStream(&stream), return 1);
+    CHECK_STATUS_EXPR(atb::CreateContext(&context), return 1);
+    CHECK_STATUS_EXPR(context->SetExecuteStream(stream), return 1);
+    CHECK_STATUS_EXPR(body(context, stream, correct), correct = false);
+    CHECK_STATUS_EXPR(aclrtDestroyStream(stream), return 1);
+    CHECK_STATUS_EXPR(atb::DestroyContext(context), return 1);
+    CHECK_STATUS_EXPR(aclFinalize(), return 1);
+    std::cout << name << (correct ? " demo success!" : " demo failed") << std::endl;
+    return correct ? 0 : 1;
+}
+
+} // namespace demo
 
 #endif // ATB_PY_DEMO_UTIL_H
