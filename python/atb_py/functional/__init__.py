@@ -11,6 +11,7 @@ from atb_py.functional._layout import *  # noqa: F403
 from atb_py.functional._linear import *  # noqa: F403
 from atb_py.functional._norm import *  # noqa: F403
 from atb_py.functional._quantize import *  # noqa: F403
+from atb_py.functional._reduce import *  # noqa: F403
 from atb_py.functional._routing import *  # noqa: F403
 
 __all__ = sorted(name for name in dir() if not name.startswith("_"))

@@ -32,11 +32,9 @@ ATB_DEFINE_OP(GatherOperation, infer::GatherParam)
         const Desc &x = in["x"], &indices = in["indices"];
         const int64_t picks = indices.Product(p.batchDims, indices.Rank());
         const int64_t rowBytes = x.Product(p.axis + 1, x.Rank()) * ElementBytes(x.dtype);
-        const kernels::GatherTiling tiling{x.Product(p.batchDims, p.axis),
-                                           x[p.axis],
-                                           picks,
-                                           rowBytes,
-                                           {x.Product(0, p.axis) * picks, std::max<int64_t>(rowBytes, 8)}};
+        const kernels::GatherTiling tiling{
+            x.Product(p.batchDims, p.axis), x[p.axis], picks, rowBytes,
+            kernels::SplitByBytes(x.Product(0, p.axis) * picks, std::max<int64_t>(rowBytes, 8))};
         AddIndexCheck(plan, indices, x[p.axis], x);
         plan.Add("GatherKernel", tiling, tiling.rows.Blocks(), {"x", "indices"}, {"output"});
     });
@@ -54,7 +52,7 @@ ATB_DEFINE_OP(PadOperation, infer::PadParam)
     })
     .Plan([](const auto &, In in, KernelPlan &plan) {
         const int64_t batch = in["seqLen"][0], rowBytes = in["x"].Bytes() / in["x"][0];
-        const kernels::LastTokenTiling tiling{rowBytes, {batch, rowBytes}};
+        const kernels::LastTokenTiling tiling{rowBytes, kernels::SplitByBytes(batch, rowBytes)};
         plan.Add("CheckLengthsKernel", kernels::CheckLengthsTiling{batch, "x", in["x"][0], false, 1}, 1, {"seqLen"},
                  {});
         plan.Add("LastTokenKernel", tiling, tiling.sequences.Blocks(), {"x", "seqLen"}, {"output"});

@@ -10,10 +10,8 @@ namespace atb {
 inline void AddIndexCheck(KernelPlan &plan, const Desc &indices, int64_t limit, const Desc &target,
                           bool skipNegative = false)
 {
-    const kernels::CheckIndicesTiling tiling{{indices.Numel(), ElementBytes(indices.dtype)},
-                                             limit,
-                                             skipNegative,
-                                             Format("{} has shape {}", target.name, target.shape)};
+    const kernels::CheckIndicesTiling tiling{kernels::SplitByBytes(indices.Numel(), ElementBytes(indices.dtype)), limit,
+                                             skipNegative, Format("{} has shape {}", target.name, target.shape)};
     plan.Add("CheckIndicesKernel", tiling, tiling.indices.Blocks(), {indices.name}, {});
 }
 

@@ -34,7 +34,7 @@ void PlanPadding(const std::vector<int32_t> &lengths, const Desc &padded, const 
         AddCopy(plan, padded.dtype, {length * width}, pads ? inPacked : inPadded, pads ? inPadded : inPacked);
         if (pads) {
             const kernels::ZeroTiling rest{(inPadded.offset + length * width) * size,
-                                           {(padded[1] - length) * width * size, 1}};
+                                           kernels::SplitByBytes((padded[1] - length) * width * size, 1)};
             plan.Add("ZeroKernel", rest, rest.bytes.Blocks(), {}, {padded.name});
         }
         inPadded.offset += padded[1] * width;

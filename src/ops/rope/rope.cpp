@@ -24,11 +24,8 @@ RopeHeads HeadsOf(const Desc &x, const Desc &cos, size_t pieces)
 kernels::RopeTiling TileQueryAndKey(atb_py::simd::RopeLoop RopeLoops::*loop, In in, size_t pieces)
 {
     const Desc &query = in[0], &key = in[1], &cos = in["cos"];
-    return {loop,
-            HeadsOf(query, cos, pieces),
-            HeadsOf(key, cos, pieces),
-            cos.Bytes() / cos[0],
-            {TokensOf(query), (query.Bytes() + key.Bytes()) / TokensOf(query)}};
+    return {loop, HeadsOf(query, cos, pieces), HeadsOf(key, cos, pieces), cos.Bytes() / cos[0],
+            kernels::SplitByBytes(TokensOf(query), (query.Bytes() + key.Bytes()) / TokensOf(query))};
 }
 
 void AddQueryAndKey(KernelPlan &plan, In in, const kernels::RopeTiling &tiling, const Operand &lengths)
@@ -149,7 +146,7 @@ ATB_DEFINE_OP(RopeQConcatOperation, infer::RopeQConcatParam)
                                    HeadsOf(q, cos, 2),
                                    {},
                                    cos.Bytes() / cos[0],
-                                   {q[0], q.Bytes() / q[0]}};
+                                   kernels::SplitByBytes(q[0], q.Bytes() / q[0])};
         tiling.query.yPitch = output[2];
         plan.Add("RopeKernel", tiling, tiling.tokens.Blocks(), {"q", "", "cos", "sin", ""}, {"output"});
         AddCopy(plan, q.dtype, concat.Extents(), ViewFrom(concat), ViewFrom(output, {0, 0, cos[1]}));
@@ -179,7 +176,7 @@ ATB_DEFINE_OP(DynamicNTKOperation, infer::DynamicNTKParam)
     })
     .Plan([](const auto &, In in, KernelPlan &plan) {
         const int64_t tokens = in["positionIds"][0], sequences = in["invFreq"][0], half = in["invFreq"][1];
-        const kernels::RopeTablesTiling tiling{sequences, half, {tokens, 16 * half}};
+        const kernels::RopeTablesTiling tiling{sequences, half, kernels::SplitByBytes(tokens, 16 * half)};
         plan.Add("CheckLengthsKernel", kernels::CheckLengthsTiling{sequences, "positionIds", tokens, true}, 1,
                  {"seqLens"}, {});
         plan.Add("RopeTablesKernel", tiling, tiling.tokens.Blocks(), {"positionIds", "invFreq", "seqLens"},

@@ -44,4 +44,18 @@ ATB_SIGNATURE(ReshapeAndCacheOmniOperation, infer::ReshapeAndCacheOmniParam)
     return WithCachesInPlace(Signature("ReshapeAndCacheOmniOperation"));
 }
 
+ATB_SIGNATURE(KvCacheOperation, infer::KvCacheParam) { return Signature("KvCacheOperation").Writes("past"); }
+
+ATB_SIGNATURE(BlockCopyOperation, infer::BlockCopyParam)
+{
+    return Signature("BlockCopyOperation").Writes("kCache").Writes("vCache");
+}
+
+ATB_SIGNATURE(PagedCacheLoadOperation, infer::PagedCacheLoadParam)
+{
+    Signature signature = p.kvCacheCfg == p.K_CACHE_V_CACHE_ND ? Signature("PagedCacheLoadOperationNd")
+                                                               : Signature("PagedCacheLoadOperation");
+    return signature.InPlace("keyOut", "key").InPlace("valueOut", "value");
+}
+
 } // namespace atb_py

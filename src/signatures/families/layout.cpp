@@ -23,6 +23,23 @@ ATB_SIGNATURE(GatherOperation, infer::GatherParam) { return Signature("GatherOpe
 
 ATB_SIGNATURE(PadOperation, infer::PadParam) { return Signature("PadOperation"); }
 
+ATB_SIGNATURE(UnpadOperation, infer::UnpadParam) { return Signature("UnpadOperation"); }
+
+ATB_SIGNATURE(IndexAddOperation, infer::IndexAddParam)
+{
+    const bool counted = p.indexType == infer::IndexAddParam::INDEX_ADD_VALID;
+    return Signature("IndexAddOperation").Keep("alpha", !counted).Keep("validNum", counted).InPlace("output", "var");
+}
+
+ATB_SIGNATURE(ScatterElementsV2Operation, infer::ScatterElementsV2Param)
+{
+    return Signature("ScatterElementsV2Operation").Writes("input");
+}
+
+ATB_SIGNATURE(OnehotOperation, infer::OnehotParam) { return Signature("OnehotOperation"); }
+
+ATB_SIGNATURE(NonzeroOperation, infer::NonzeroParam) { return Signature("NonzeroOperation"); }
+
 ATB_SIGNATURE(PadWithHiddenStateOperation, train::PadWithHiddenStateParam)
 {
     return Signature("PadWithHiddenStateOperation");
@@ -45,5 +62,28 @@ ATB_SIGNATURE(RopeGradOperation, train::RopeGradParam) { return Signature("RopeG
 ATB_SIGNATURE(RopeQConcatOperation, infer::RopeQConcatParam) { return Signature("RopeQConcatOperation"); }
 
 ATB_SIGNATURE(DynamicNTKOperation, infer::DynamicNTKParam) { return Signature("DynamicNTKOperation"); }
+
+ATB_SIGNATURE(ReduceOperation, infer::ReduceParam)
+{
+    return p.reduceType == p.REDUCE_SUM ? Signature("ReduceOperationSum") : Signature("ReduceOperation");
+}
+
+ATB_SIGNATURE(CumsumOperation, infer::CumsumParam) { return Signature("CumsumOperation"); }
+
+ATB_SIGNATURE(SortOperation, infer::SortParam) { return Signature("SortOperation"); }
+
+ATB_SIGNATURE(TopkToppSamplingOperation, infer::TopkToppSamplingParam)
+{
+    const auto type = p.topkToppSamplingType;
+    const bool takesRand = type == p.BATCH_TOPK_MULTINOMIAL_LOGPROBS_SAMPLING;
+    const bool exponentialLogprobs = type == p.BATCH_TOPK_EXPONENTIAL_LOGPROBS_SAMPLING;
+    return Signature("TopkToppSamplingOperation")
+        .Keep("topk", type != p.SINGLE_TOPK_SAMPLING)
+        .Keep("exp", type == p.BATCH_TOPK_EXPONENTIAL_SAMPLING || exponentialLogprobs)
+        .Keep("rand", takesRand)
+        .Keep("logprobs", takesRand || exponentialLogprobs);
+}
+
+ATB_SIGNATURE(MultinomialOperation, infer::MultinomialParam) { return Signature("MultinomialOperation"); }
 
 } // namespace atb_py

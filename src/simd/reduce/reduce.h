@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "simd/element_type.h"
 #include "simd/isa.h"
 
 namespace atb_py::simd {
@@ -34,6 +35,8 @@ struct SumLoops {
 struct ReduceLoops {
     SumLoops sumFloat16, sumBFloat16;
     FoldLoops maxBFloat16, minBFloat16, maxInt32, minInt32;
+
+    const SumLoops &Sum(ElementType type) const { return type == ElementType::Float16 ? sumFloat16 : sumBFloat16; }
 };
 
 ATB_SIMD_API const ReduceLoops &Reduce();

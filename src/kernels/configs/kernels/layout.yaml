@@ -29,6 +29,29 @@ PadOperation:
         host: true
     LastTokenKernel:
         host: true
+UnpadOperation:
+    CheckLengthsKernel:
+        host: true
+    UnpadKernel:
+        host: true
+IndexAddOperation:
+    GroupIndicesKernel:
+        host: true
+    IndexAddKernel:
+        host: true
+ScatterElementsV2Operation:
+    CheckIndicesKernel:
+        host: true
+    ScatterKernel:
+        host: true
+OnehotOperation:
+    OnehotKernel:
+        host: true
+NonzeroOperation:
+    CountNonzeroKernel:
+        host: true
+    ListNonzeroKernel:
+        host: true
 PadWithHiddenStateOperation:
     StridedCopyKernel:
         host: true
@@ -88,4 +111,42 @@ ReshapeAndCacheOmniOperation:
     CheckHeadsKernel:
         host: true
     StoreHeadsKernel:
+        host: true
+KvCacheOperation:
+    CheckIndicesKernel:
+        host: true
+    CheckLengthsKernel:
+        host: true
+    CheckAppendKernel:
+        host: true
+    AppendKernel:
+        host: true
+BlockCopyOperation:
+    CheckIndicesKernel:
+        host: true
+    CheckBlockCopyKernel:
+        host: true
+    BlockCopyKernel:
+        host: true
+PagedCacheLoadOperation:
+    CheckCacheLoadKernel:
+        host: true
+    CacheLoadKernel:
+        host: true
+ReduceOperation:
+    ReduceKernel:
+        host: true
+CumsumOperation:
+    ScanKernel:
+        host: true
+SortOperation:
+    SortKernel:
+        host: true
+TopkToppSamplingOperation:
+    CheckIndicesKernel:
+        host: true
+    SampleKernel:
+        host: true
+MultinomialOperation:
+    MultinomialKernel:
         host: true

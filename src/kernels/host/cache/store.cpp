@@ -7,8 +7,6 @@
 namespace atb::kernels {
 namespace {
 
-namespace simd = atb_py::simd;
-
 enum HeadsInput { SLOTS = 2, WINS, LENGTHS, OFFSETS };
 
 /// A head's tokens go to consecutive slots, except those of the gap, which may leave their mean in one slot.
@@ -38,10 +36,8 @@ struct HeadRun {
 void StoreMean(aclDataType dtype, const uint8_t *first, int64_t count, const CacheSide &side, uint8_t *target)
 {
     constexpr int64_t tile = 256, size = sizeof(uint16_t);
-    const bool isHalf = dtype == ACL_FLOAT16;
-    const simd::FoldLoops &sum = (isHalf ? simd::Reduce().sumFloat16 : simd::Reduce().sumBFloat16).fold;
-    const auto narrow = simd::Convert().Row(simd::ElementType::Float32,
-                                            isHalf ? simd::ElementType::Float16 : simd::ElementType::BFloat16);
+    const simd::FoldLoops &sum = simd::Reduce().Sum(ElementTypeOf(dtype)).fold;
+    const auto narrow = simd::Convert().Row(simd::ElementType::Float32, ElementTypeOf(dtype));
     for (int64_t byte = 0; byte < side.cache.tokenBytes; byte += tile * size) {
         const auto columns = static_cast<size_t>(std::min(tile, (side.cache.tokenBytes - byte) / size));
         float totals[tile] = {};

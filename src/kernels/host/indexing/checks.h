@@ -9,7 +9,7 @@ namespace atb::kernels {
 
 /// For CheckIndicesKernel: indices (int32, uint32 or int64) ->. Each must lie in [0, limit).
 struct CheckIndicesTiling {
-    BlockRuns indices;
+    EvenSplit indices;
     int64_t limit;
     bool skipNegative;
     std::string why; ///< Where the limit comes from: "x has shape [5, 3]".

@@ -11,13 +11,13 @@ struct GatherTiling {
     int64_t extent;
     int64_t picks;
     int64_t rowBytes;
-    BlockRuns rows;
+    EvenSplit rows;
 };
 
 /// For LastTokenKernel: x [tokens, row], lengths [sequences] -> [sequences, row].
 struct LastTokenTiling {
     int64_t rowBytes;
-    BlockRuns sequences;
+    EvenSplit sequences;
 };
 
 } // namespace atb::kernels

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "kernels/host/common.h"
 #include "mki/utils/math/math.h"
 
 namespace atb::kernels {
@@ -12,21 +13,11 @@ namespace atb::kernels {
 /// A block moves about this much: a few microseconds' work, which is what makes a second thread pay.
 constexpr int64_t MOVE_BLOCK_BYTES = 64 << 10;
 
-/// `count` items of equal cost, dealt out to blocks in consecutive runs.
-struct BlockRuns {
-    BlockRuns() = default;
-    BlockRuns(int64_t items, int64_t itemBytes)
-        : count(items), perBlock(Mki::Utils::CeilDiv(MOVE_BLOCK_BYTES, std::max<int64_t>(itemBytes, 1)))
-    {
-    }
-
-    int64_t Blocks() const { return Mki::Utils::CeilDiv(count, perBlock); }
-    int64_t Begin(int64_t block) const { return block * perBlock; }
-    int64_t End(int64_t block) const { return std::min(count, (block + 1) * perBlock); }
-
-    int64_t count = 0;
-    int64_t perBlock = 1;
-};
+/// Deals out items that each cost as much as moving `itemBytes`.
+inline EvenSplit SplitByBytes(int64_t items, int64_t itemBytes)
+{
+    return {items, std::max(Mki::Utils::CeilDiv(MOVE_BLOCK_BYTES, itemBytes), Mki::Utils::CeilDiv(items, 256))};
+}
 
 /// memcpy, without the call for a short run.
 __attribute__((always_inline)) inline void CopyBytes(uint8_t *to, const uint8_t *from, int64_t bytes)

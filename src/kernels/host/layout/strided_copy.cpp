@@ -146,14 +146,14 @@ StridedCopyTiling::StridedCopyTiling(int64_t elementBytes, const Box &box, int64
     for (const auto &[axis, step] : {std::pair(rows, tileRows), std::pair(columns, tileColumns)}) {
         tiles.push_back({CeilDiv(axis.extent, step), axis.from * step, axis.to * step});
     }
-    runs = BlockRuns(Volume(tiles), tileRows * tileColumns * elementBytes);
+    runs = SplitByBytes(Volume(tiles), tileRows * tileColumns * elementBytes);
 }
 
 ATB_HOST_KERNEL(StridedCopyKernel, StridedCopyTiling)
 {
     const uint8_t *from = args.In(0) + t.fromStart;
     uint8_t *to = args.Out(0) + t.toStart;
-    if (t.runs.count == 1) {
+    if (t.runs.items == 1) {
         Copy(t.plane, from, to);
         return;
     }

@@ -27,13 +27,13 @@ struct StridedCopyTiling {
     int64_t tileRows = 1;
     int64_t tileColumns = 1;
     Box tiles; ///< The other axes, then the plane's tiles by row and by column.
-    BlockRuns runs;
+    EvenSplit runs;
 };
 
 /// For ZeroKernel: -> target.
 struct ZeroTiling {
     int64_t start;
-    BlockRuns bytes;
+    EvenSplit bytes;
 };
 
 } // namespace atb::kernels

@@ -5,8 +5,6 @@
 
 namespace atb::kernels {
 
-namespace simd = atb_py::simd;
-
 ATB_HOST_KERNEL(RopeKernel, RopeTiling)
 {
     const simd::RopeLoop rotate = simd::Rope().*t.loop;
@@ -26,7 +24,7 @@ ATB_HOST_KERNEL(RopeKernel, RopeTiling)
 
 ATB_HOST_KERNEL(RopeTablesKernel, RopeTablesTiling)
 {
-    const auto type = args.OutType(0) == ACL_FLOAT16 ? simd::ElementType::Float16 : simd::ElementType::BFloat16;
+    const auto type = ElementTypeOf(args.OutType(0));
     SequenceCursor cursor(args.In<int32_t>(2), t.sequences);
     for (int64_t token = t.tokens.Begin(block); token < t.tokens.End(block) && cursor.Seek(token); ++token) {
         uint16_t *sin = args.Out<uint16_t>(0) + token * 2 * t.half, *cos = args.Out<uint16_t>(1) + token * 2 * t.half;

@@ -11,11 +11,11 @@ namespace atb::kernels {
 /// For RopeKernel: query, key, cos, sin, lengths -> query, key. The key and the lengths may be absent.
 /// A token's row of cos and sin is its position in its sequence, or without lengths its own number.
 struct RopeTiling {
-    atb_py::simd::RopeLoop atb_py::simd::RopeLoops::*loop;
-    atb_py::simd::RopeHeads query;
-    atb_py::simd::RopeHeads key;
+    simd::RopeLoop simd::RopeLoops::*loop;
+    simd::RopeHeads query;
+    simd::RopeHeads key;
     int64_t tableRowBytes;
-    BlockRuns tokens;
+    EvenSplit tokens;
     int64_t sequences = 0;
     std::vector<int32_t> knownLengths{}; ///< Instead of the tensor.
 };
@@ -24,7 +24,7 @@ struct RopeTiling {
 struct RopeTablesTiling {
     int64_t sequences;
     int64_t half;
-    BlockRuns tokens;
+    EvenSplit tokens;
 };
 
 } // namespace atb::kernels
