@@ -60,6 +60,12 @@ void Desc::RequireDim(int64_t axis, int64_t extent, Status status, const char *w
                 why != nullptr ? ", " : "", why != nullptr ? why : "");
 }
 
+void Desc::RequireBetween(int64_t axis, int64_t least, int64_t most, Status status) const
+{
+    ATB_REQUIRE((*this)[axis] >= least && (*this)[axis] <= most, status,
+                "{} has shape {}; its dimension {} must be {} to {}", name, shape, axis, least, most);
+}
+
 void Desc::RequireMultiple(int64_t axis, int64_t multiple, Status status) const
 {
     ATB_REQUIRE(multiple > 0 && (*this)[axis] % multiple == 0, status,

@@ -35,6 +35,7 @@ struct Desc : TensorDesc {
     void RequireRank(std::initializer_list<int64_t> ranks, Status status) const;
     /// `why` says where the extent comes from, such as "the last dimension of x".
     void RequireDim(int64_t axis, int64_t extent, Status status, const char *why = nullptr) const;
+    void RequireBetween(int64_t axis, int64_t least, int64_t most, Status status) const;
     void RequireMultiple(int64_t axis, int64_t multiple, Status status) const;
     void RequireShape(const Shape &extents, Status rankStatus, Status dimStatus) const;
     void RequireShape(const Shape &extents, Status status) const { RequireShape(extents, status, status); }

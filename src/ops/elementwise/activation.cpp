@@ -88,7 +88,7 @@ ATB_DEFINE_OP(SwigluQuantOperation, infer::SwigluQuantParam)
     })
     .Plan([](const auto &, In in, KernelPlan &plan) {
         const Desc &x = in["x"];
-        const kernels::DynamicQuantTiling t{kernels::SplitEvenly(x[0], x[1]), x[1] / 2, true};
+        const kernels::DynamicQuantTiling t{kernels::SplitEvenly(x[0], x[1]), x[1] / 2, x[1] / 2};
         plan.Add("DynamicQuantKernel", t, t.rows.Blocks(), {"x"}, {"y", "scale"});
     });
 

@@ -125,7 +125,7 @@ void PlanElewise(const Elewise &p, In in, KernelPlan &plan)
 {
     const Desc &x = in["x"];
     if (p.elewiseType == Elewise::ELEWISE_DYNAMIC_QUANT) {
-        const kernels::DynamicQuantTiling t{kernels::SplitEvenly(x.Product(0, -1), x[-1]), x[-1], false};
+        const kernels::DynamicQuantTiling t{kernels::SplitEvenly(x.Product(0, -1), x[-1]), x[-1]};
         return plan.Add("DynamicQuantKernel", t, t.rows.Blocks(), {"x"}, {"output", "scale"});
     }
     if (in.Has("scale")) {

@@ -24,9 +24,7 @@ void CheckLinearParam(const Linear &p)
                     "outDataType");
         return;
     }
-    ATB_REQUIRE(!dequantises || p.outDataType == ACL_FLOAT16 || p.outDataType == ACL_BF16, ERROR_INVALID_PARAM,
-                "outDataType is {}; use float16 or bfloat16 for int8 inputs, and leave it undefined for others",
-                p.outDataType);
+    RequireDequantisedType(p.outDataType);
     ATB_REQUIRE(dequantises || p.quantMode == Linear::QUANT_UNDEFINED, ERROR_INVALID_PARAM,
                 "quantMode is set, so outDataType must be float16 or bfloat16");
     ATB_REQUIRE(!p.enAccum || !p.hasBias, ERROR_INVALID_PARAM, "enAccum needs hasBias (true by default) to be false");

@@ -36,6 +36,13 @@ void RequireWholeNzBlocks(const Desc &tensor)
                 tensor.name, tensor.shape, kernels::NZ_ROW_UNIT, block);
 }
 
+void RequireDequantisedType(aclDataType outDataType)
+{
+    ATB_REQUIRE(
+        outDataType == ACL_DT_UNDEFINED || outDataType == ACL_FLOAT16 || outDataType == ACL_BF16, ERROR_INVALID_PARAM,
+        "outDataType is {}; use float16 or bfloat16 for int8 inputs, and leave it undefined for others", outDataType);
+}
+
 simd::Gemm Matmul::ToGemm() const
 {
     simd::Gemm gemm;
@@ -79,7 +86,7 @@ void AddMatmul(KernelPlan &plan, Matmul matmul, Operands inputs, const Operand &
     }
     const simd::Gemm gemm = matmul.ToGemm();
     const simd::GemmTiling tiles = TileGemm(gemm, CeilDiv<int64_t>(atb_py::runtime::ThreadCount(), matmul.c.batch));
-    inputs.resize(5);
+    inputs.resize(kernels::MATMUL_INPUTS);
     plan.Add("MatmulKernel", kernels::MatmulTiling{gemm, tiles, matmul.Steps(), matmul.accumulate},
              matmul.c.batch * static_cast<int64_t>(tiles.Count()), inputs, {output});
 }

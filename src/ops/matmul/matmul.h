@@ -27,6 +27,9 @@ struct Matrices {
 /// Throws ERROR_INVALID_TENSOR_DIM for an NZ tensor that is declared by its logical shape and has no room for padding.
 void RequireWholeNzBlocks(const Desc &tensor);
 
+/// Throws ERROR_INVALID_PARAM unless it is undefined, float16 or bfloat16.
+void RequireDequantisedType(aclDataType outDataType);
+
 /// c = (op(a) * op(b) + bias) * columnScales * rowScales, for each matrix of c. A single `b` serves them all.
 struct Matmul {
     Matrices a, b, c;
@@ -44,5 +47,9 @@ struct Matmul {
 
 /// `inputs` are a, b, bias, columnScales and rowScales; the last three may be absent or left off.
 void AddMatmul(KernelPlan &plan, Matmul matmul, Operands inputs, const Operand &output);
+
+/// Adds RowGroupsKernel, in which each matrix of b takes its own rows. `inputs` go on with `ends` and perhaps `picks`,
+/// which CheckGroupsKernel has seen.
+void AddRowGroups(KernelPlan &plan, const Matmul &matmul, Operands inputs, const Operand &output);
 
 } // namespace atb

@@ -28,4 +28,40 @@ ATB_SIGNATURE(TransdataOperation, infer::TransdataParam)
     return Signature(toNz ? "TransdataOperationNdToNz" : "TransdataOperationNzToNd");
 }
 
+ATB_SIGNATURE(GroupedMatmulWithRoutingOperation, infer::GroupedMatmulWithRoutingParam)
+{
+    return Signature(p.outDataType == ACL_DT_UNDEFINED ? "GroupedMatmulWithRoutingOperation"
+                                                       : "GroupedMatmulWithRoutingOperationDequant");
+}
+
+ATB_SIGNATURE(GroupedMatmulInplaceAddOperation, infer::GroupedMatmulInplaceAddParam)
+{
+    return Signature("GroupedMatmulInplaceAddOperation").InPlace("output", "acc");
+}
+
+ATB_SIGNATURE(GmmDeqSwigluQuantGmmDeqOperation, infer::GmmDeqSwigluQuantGmmDeqParam)
+{
+    return Signature("GmmDeqSwigluQuantGmmDeqOperation");
+}
+
+ATB_SIGNATURE(MmDeqSwigluQuantMmDeqOperation, infer::MmDeqSwigluQuantMmDeqParam)
+{
+    return Signature("MmDeqSwigluQuantMmDeqOperation");
+}
+
+ATB_SIGNATURE(StridedBatchMatmulOperation, train::StridedBatchMatmulParam)
+{
+    return Signature("StridedBatchMatmulOperation");
+}
+
+ATB_SIGNATURE(MlaPreprocessOperation, infer::MlaPreprocessParam)
+{
+    const bool joined = p.cacheMode == p.KVCACHE;
+    const char *quantisation = p.quantMode == p.PER_TOKEN_QUANT_SYMM ? "PerToken" : "";
+    const char *cache = p.cacheMode == p.NZCACHE ? "Nz" : p.cacheMode == p.INT8_NZCACHE ? "Int8Nz" : "";
+    Signature signature(std::string("MlaPreprocessOperation") + quantisation + cache);
+    signature.Keep("qOut1", !joined).Keep("kvCacheOut1", !joined).InPlace("kvCacheOut0", "kvCache");
+    return joined ? signature : signature.InPlace("kvCacheOut1", "kvCacheRope");
+}
+
 } // namespace atb_py

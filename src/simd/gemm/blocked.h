@@ -173,10 +173,10 @@ private:
             lookahead_.Add(b_, PanelRegion(0, endSlab));
         }
         const size_t slabOfNextChunk = endSlab + (slab - firstSlab);
-        if (lastPanel && slabOfNextChunk < slabs_) {
+        if (lastPanel && slabOfNextChunk < slabs_ && gemm_.aRows == nullptr) {
             lookahead_.Add(a_, RowRegion(slabOfNextChunk));
         }
-        if (slab + 1 == slabs_) {
+        if (slab + 1 == slabs_ && gemm_.cRows == nullptr) {
             const size_t size = SizeOf(gemm_.outputType), offset = tile_.row * gemm_.cStride + tile_.column + column;
             lookahead_.Add(static_cast<char *>(gemm_.c) + offset * size, tile_.rows, kPanelColumns * size,
                            gemm_.cStride * size);

@@ -48,7 +48,9 @@ template <class Out> void FinishColumns(const Gemm &gemm, const GemmTile tile, c
     const bool integers = gemm.inputType == ElementType::Int8;
     const bool roundsFirst = SizeOf(epilogue.biasType) == 2;
     for (size_t i = 0; i < tile.rows; ++i) {
-        const size_t offset = (tile.row + i) * gemm.cStride + tile.column;
+        const size_t offset = PickRow(gemm.cRows, tile.row + i) * gemm.cStride + tile.column;
+        const float rowScale =
+            epilogue.rowScales == nullptr ? 1 : epilogue.rowScales[PickRow(gemm.aRows, tile.row + i)];
         Out *const out = static_cast<Out *>(gemm.c) + offset;
         const uint32_t excess = sums.rowExcess == nullptr ? 0 : sums.rowExcess[i];
         ForEachVector(tile.columns, [&](size_t j, auto lanes) __attribute__((always_inline)) {
@@ -66,7 +68,7 @@ template <class Out> void FinishColumns(const Gemm &gemm, const GemmTile tile, c
                     value *= Load(terms.scales + j);
                 }
                 if (epilogue.rowScales != nullptr) {
-                    value *= epilogue.rowScales[tile.row + i];
+                    value *= rowScale;
                 }
                 if (epilogue.addend != nullptr) {
                     value += Load(epilogue.addend + offset + j, lanes);

@@ -96,6 +96,13 @@ size_t Duration(const GemmTiling &tiling, size_t threads)
     return DivideUp(tiling.Count(), threads) * (tiling.rows + kWeightCost) * (tiling.columns + kRowCost);
 }
 
+GemmTile TileAt(const GemmTiling &tiling, size_t index, size_t rows, size_t columns)
+{
+    // Neighbouring tiles share their columns of b, which then come from memory only once.
+    const size_t row = index % tiling.rowTiles * tiling.rows, column = index / tiling.rowTiles * tiling.columns;
+    return {row, std::min(tiling.rows, rows - row), column, std::min(tiling.columns, columns - column)};
+}
+
 } // namespace
 
 GemmTiling TileGemm(const Gemm &gemm, size_t threads)
@@ -120,18 +127,21 @@ GemmTiling TileGemm(const Gemm &gemm, size_t threads)
 
 void RunGemmTile(const Gemm &gemm, const GemmTiling &tiling, size_t index)
 {
-    // Neighbouring tiles share their columns of b, which then come from memory only once.
-    const size_t row = index % tiling.rowTiles * tiling.rows, column = index / tiling.rowTiles * tiling.columns;
-    const GemmTile tile{row, std::min(tiling.rows, gemm.m - row), column, std::min(tiling.columns, gemm.n - column)};
-    LoopFor(gemm)(gemm, tile, ThreadScratch());
+    LoopFor(gemm)(gemm, TileAt(tiling, index, gemm.m, gemm.n), ThreadScratch());
 }
 
-void RunGemm(const Gemm &gemm)
+void RunGemmColumns(const Gemm &gemm, size_t first, size_t count)
 {
-    const GemmTiling tiling = TileGemm(gemm, 1);
+    Gemm part = gemm;
+    part.n = count;
+    const GemmTiling tiling = TileGemm(part, 1);
     for (size_t index = 0; index < tiling.Count(); ++index) {
-        RunGemmTile(gemm, tiling, index);
+        GemmTile tile = TileAt(tiling, index, gemm.m, count);
+        tile.column += first;
+        LoopFor(gemm)(gemm, tile, ThreadScratch());
     }
 }
+
+void RunGemm(const Gemm &gemm) { RunGemmColumns(gemm, 0, gemm.n); }
 
 } // namespace atb_py::simd

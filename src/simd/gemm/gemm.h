@@ -69,6 +69,11 @@ struct Gemm {
     void *c = nullptr; ///< [m, n], ND. It must not overlap `a` or `b`.
     size_t cStride = 0;
     GemmEpilogue epilogue;
+
+    /// If set, row i of the product takes row aRows[i] of `a`, which is not transposed, and of the row scales.
+    const int32_t *aRows = nullptr;
+    /// If set, row i goes to row cRows[i] of `c` and of the addend. Only RunGemmColumns copes with repeated rows.
+    const int32_t *cRows = nullptr;
 };
 
 struct GemmTiling {
@@ -84,6 +89,11 @@ ATB_SIMD_API GemmTiling TileGemm(const Gemm &gemm, size_t threads);
 
 /// Computes one tile of a tiling that TileGemm gave for a product that differs at most in its pointers.
 ATB_SIMD_API void RunGemmTile(const Gemm &gemm, const GemmTiling &tiling, size_t index);
+
+constexpr size_t kGemmColumnUnit = 64;
+
+/// Computes `count` columns of the product on the calling thread. `first` is a multiple of kGemmColumnUnit.
+ATB_SIMD_API void RunGemmColumns(const Gemm &gemm, size_t first, size_t count);
 
 /// Computes the whole product on the calling thread.
 ATB_SIMD_API void RunGemm(const Gemm &gemm);

@@ -20,7 +20,13 @@ template <class T> struct Operand {
     {
     }
 
-    static Operand A(const Gemm &gemm) { return {gemm.a, !gemm.transposeA, gemm.m, gemm.k}; }
+    static Operand A(const Gemm &gemm)
+    {
+        Operand a(gemm.a, !gemm.transposeA, gemm.aRows == nullptr ? gemm.m : INT32_MAX, gemm.k);
+        a.picks = gemm.aRows;
+        return a;
+    }
+
     static Operand B(const Gemm &gemm) { return {gemm.b, gemm.transposeB, gemm.n, gemm.k}; }
 
     ATB_SIMD_INLINE const T *At(size_t row, size_t column) const
@@ -37,7 +43,8 @@ template <class T> struct Operand {
     const T *data;
     size_t rowStride, blockStride, rows, columns;
     bool isNz;
-    bool alongDepth; ///< Whether a stored row is one line, as opposed to one depth of all lines.
+    bool alongDepth;                ///< Whether a stored row is one line, as opposed to one depth of all lines.
+    const int32_t *picks = nullptr; ///< The stored row of each line. Only PackRows heeds it.
 };
 
 /// Lines and depths of an operand. `depth` starts a step (see formats.h).

@@ -57,7 +57,8 @@ template <class Format>
 void PackRowsAlongDepth(const Operand<typename Format::Element> a, const Region region, uint32_t *words, size_t stride)
 {
     const size_t end = region.depth + region.depths;
-    for (size_t line = region.line; line < region.line + region.lines; ++line, words += stride) {
+    for (size_t i = 0; i < region.lines; ++i, words += stride) {
+        const size_t line = PickRow(a.picks, region.line + i);
         uint32_t *target = words;
         for (size_t depth = region.depth; depth < end; depth += kStepDepth<Format>) {
             const VecU raw = depth + kStepDepth<Format> <= end ? Format::Raw(a, line, depth, std::false_type{})

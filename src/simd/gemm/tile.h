@@ -8,12 +8,14 @@ namespace atb_py::simd {
 constexpr size_t DivideUp(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr size_t RoundUp(size_t value, size_t multiple) { return DivideUp(value, multiple) * multiple; }
 
+constexpr size_t PickRow(const int32_t *picks, size_t row) { return picks == nullptr ? row : picks[row]; }
+
 /// A rectangle of the output. `column` is a multiple of kStreamedColumnUnit, and of kColumnUnit for blocked loops.
 struct GemmTile {
     size_t row, rows, column, columns;
 };
 
-constexpr size_t kRowUnit = 6, kColumnUnit = 64, kStreamedColumnUnit = 32;
+constexpr size_t kRowUnit = 6, kColumnUnit = kGemmColumnUnit, kStreamedColumnUnit = 32;
 
 /// The most rows that the streaming loops take.
 constexpr size_t kMaxStreamedRows = 32;

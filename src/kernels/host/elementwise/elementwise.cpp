@@ -126,14 +126,19 @@ ATB_HOST_KERNEL(DynamicQuantKernel, DynamicQuantTiling)
 {
     const simd::ElementType type = ElementTypeOf(args.InType(0));
     const size_t width = t.width, bytes = width * SizeOf(type);
-    const auto quantize = simd::Quantize()[t.withSwiglu ? simd::ElementType::Float32 : type].dynamic;
-    ScratchFloats gated(t.withSwiglu ? width : 0);
+    const auto quantize = simd::Quantize()[t.swigluRun != 0 ? simd::ElementType::Float32 : type].dynamic;
+    ScratchFloats gated(t.swigluRun != 0 ? width : 0);
     for (int64_t row = t.rows.Begin(block); row < t.rows.End(block); ++row) {
         const void *values = args.In(0) + row * bytes;
-        if (t.withSwiglu) {
-            const uint8_t *gate = args.In(0) + 2 * row * bytes;
-            simd::FloatMaps()[type].swigluToFloat(
-                {width, gated.Data(), gate, gate + bytes, nullptr, {}, BytesAheadInHalves(2 * bytes)});
+        for (size_t i = 0, run = t.swigluRun; run != 0 && i < width; i += run) {
+            const uint8_t *gate = args.In(0) + 2 * (row * bytes + i * SizeOf(type));
+            simd::FloatMaps()[type].swigluToFloat({run,
+                                                   gated.Data() + i,
+                                                   gate,
+                                                   gate + run * SizeOf(type),
+                                                   nullptr,
+                                                   {},
+                                                   BytesAheadInHalves(2 * run * SizeOf(type))});
             values = gated.Data();
         }
         args.Out<float>(1)[row] = quantize(values, args.Out<int8_t>(0) + row * width, width);

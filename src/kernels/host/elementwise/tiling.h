@@ -38,8 +38,10 @@ inline size_t BytesAheadInHalves(size_t rowBytes)
 /// DynamicQuantKernel: x -> int8 y, one scale for each row.
 struct DynamicQuantTiling {
     EvenSplit rows;
-    int64_t width;   ///< Of y.
-    bool withSwiglu; ///< The rows of x are twice as wide, and pass through SwiGLU first.
+    int64_t width; ///< Of y.
+    /// If not 0, the rows of x are twice as wide and pass through SwiGLU first: this many gates, their values, and so
+    /// on.
+    int64_t swigluRun = 0;
 };
 
 /// SwigluGradientKernel: dy, x -> dx.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "mki/host_kernel.h"
 #include "simd/gemm/gemm.h"
 
 namespace atb::kernels {
@@ -16,7 +17,13 @@ struct BatchSteps {
     int64_t a = 0, b = 0, bias = 0, columnScales = 0, c = 0;
 };
 
-/// MatmulKernel: (a, b, bias, columnScales, rowScales) -> (c). The last three inputs may be absent.
+/// a, b, bias, columnScales and rowScales, of which the last three may be absent.
+constexpr size_t MATMUL_INPUTS = 5;
+
+/// Points `gemm` at product `batch` of those inputs and of the first output.
+atb_py::simd::Gemm BindGemm(atb_py::simd::Gemm gemm, const Mki::HostArgs &args, const BatchSteps &steps, int64_t batch);
+
+/// MatmulKernel: those inputs -> c.
 struct MatmulTiling {
     atb_py::simd::Gemm gemm; ///< Without its pointers.
     atb_py::simd::GemmTiling tiles;
