@@ -238,7 +238,7 @@ void MpiWorld::SayGoodbye()
 void MpiWorld::AtExit()
 {
     int finalized = 0;
-    if (!Launcher::Find() || (mpi_.finalized(&finalized), finalized != 0)) {
+    if (getpid() != process_ || (mpi_.finalized(&finalized), finalized != 0)) {
         return;
     }
     SayGoodbye();

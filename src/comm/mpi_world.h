@@ -1,6 +1,8 @@
 // The processes that the launcher started: MPI's start and end, and messages that are waited for with a time limit.
 #pragma once
 
+#include <unistd.h>
+
 #include <mutex>
 #include <vector>
 
@@ -44,6 +46,7 @@ private:
     std::vector<int> Others() const;
 
     const Launcher launcher_;
+    const pid_t process_ = getpid(); ///< A forked child inherits the exit handler, but not MPI.
     const MpiLibrary mpi_;
     MpiLibrary::Handle comm_ = 0;   ///< Our own copy of MPI_COMM_WORLD, so that the program's messages stay apart.
     std::mutex mutex_;              ///< Held for each call of MPI, and never while waiting.
