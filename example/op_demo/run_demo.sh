@@ -11,7 +11,7 @@ if [[ $ATB_HOME_PATH == *cxx_abi_0* ]]; then
     cxx_abi=0
 fi
 
-"${CXX:-c++}" -std=c++17 -Wall -Wextra -D_GLIBCXX_USE_CXX11_ABI=$cxx_abi "$demo.cpp" -o "$demo" \
+"${CXX:-c++}" -std=c++17 -pthread -Wall -Wextra -D_GLIBCXX_USE_CXX11_ABI=$cxx_abi "$demo.cpp" -o "$demo" \
     -I "$ATB_HOME_PATH/include" -I "$ASCEND_HOME_PATH/include" \
     -L "$ATB_HOME_PATH/lib" -L "$ASCEND_HOME_PATH/lib64" -latb -lascendcl
 "./$demo"

@@ -1,6 +1,7 @@
 #include "comm/waiting.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -18,7 +19,9 @@ using namespace std::chrono_literals;
 constexpr Duration DEFAULT_TIMEOUT = 120s;
 constexpr double LONGEST_TIMEOUT_SECONDS = 1e9;
 constexpr Duration SPIN_TIME = 30us;
-constexpr Duration YIELD_TIME = 500us;
+constexpr Duration YIELD_TIME = 200us;
+/// A yield often keeps the CPU, when the awaited rank is of another session or waits for another CPU.
+constexpr Duration CROWDED_YIELD_TIME = 20us;
 constexpr Duration LONGEST_NAP = 2ms;
 constexpr Duration INTERRUPT_CHECK_PERIOD = 100ms;
 
@@ -52,20 +55,24 @@ void SetInterruptCheck(bool (*check)()) { g_interruptCheck = check; }
 Patience Patience::For(int ranksOnThisHost)
 {
     cpu_set_t allowed;
-    const bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
-    return {ReadTimeout(), known && ranksOnThisHost > CPU_COUNT(&allowed)};
+    const long own = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 0;
+    // A launcher that binds each rank to a core, with its one or two CPUs, spreads the ranks over the host.
+    return {ReadTimeout(), ranksOnThisHost > (own > 2 ? own : sysconf(_SC_NPROCESSORS_ONLN))};
 }
 
 bool Wait::Spin() const
 {
     const Duration elapsed = Elapsed();
-    if (elapsed < YIELD_TIME && (patience_.crowded || elapsed >= SPIN_TIME)) {
+    if (elapsed >= (patience_.crowded ? CROWDED_YIELD_TIME : YIELD_TIME)) {
+        return false;
+    }
+    if (patience_.crowded || elapsed >= SPIN_TIME) {
         sched_yield();
     }
-    return elapsed < YIELD_TIME;
+    return true;
 }
 
-void Wait::Nap() const { std::this_thread::sleep_for(std::min(Elapsed() / 16, LONGEST_NAP)); }
+void Wait::Nap() const { std::this_thread::sleep_for(std::clamp<Duration>(Elapsed() / 16, 1us, LONGEST_NAP)); }
 
 bool Wait::IsOver()
 {
