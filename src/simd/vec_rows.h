@@ -48,4 +48,17 @@ template <class T> ATB_SIMD_INLINE void Prefetch(const T *row, size_t index)
     __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(row) + index * sizeof(T)));
 }
 
+/// Prefetches for a loop that is called for one row after another, at a distance that also suits short rows.
+template <class T> ATB_SIMD_INLINE void PrefetchLaterRow(const T *row, size_t length, size_t index)
+{
+    constexpr size_t kNearest = 2048 / sizeof(T);
+    Prefetch(row, Max(length, kNearest) + index);
+}
+
+/// Likewise for an output, in the pass before the one that writes it.
+template <class T> ATB_SIMD_INLINE void PrefetchOutputRow(const T *row, size_t length, size_t index)
+{
+    PrefetchLaterRow(row, length, index - length);
+}
+
 } // namespace atb_py::simd::ATB_SIMD_ISA

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable
-from functools import cache
 from typing import Any, TypeVar
 
 from atb_py._errors import param_error
@@ -16,18 +15,17 @@ ArrayT = TypeVar("ArrayT")
 
 _MAX_OPERATIONS = 512
 _operations: dict[Hashable, Operation] = {}
-
-
-@cache
-def _field_reader(kind: type[Param]) -> Callable[[Param], tuple[Any, ...]]:
-    # The class goes in twice, so that the getter returns a tuple even where there are no fields.
-    return operator.attrgetter("__class__", "__class__", *kind._field_names())
+_field_readers: dict[type, Callable[[Param], tuple[Any, ...]]] = {}
 
 
 def _key(param: Param) -> Hashable:
     """Tell apart all that JSON does, such as 1 and 1.0, or 0.0 and -0.0, in a fraction of its time."""
+    read = _field_readers.get(type(param))
+    if read is None:
+        # The class goes in twice, so that the getter returns a tuple even where there are no fields.
+        read = _field_readers[type(param)] = operator.attrgetter("__class__", "__class__", *param._field_names())
     key: list[Hashable] = []
-    for value in _field_reader(type(param))(param):
+    for value in read(param):
         if isinstance(value, (int, str, type)):
             key.append(value if value.__class__ is not bool else (value,))
         elif isinstance(value, float):

@@ -99,10 +99,17 @@ void MaskedFill32(const MapRow &row)
     });
 }
 
+/// Without prefetches, which only slow a run of whole-line stores.
 void Fill16(const MapRow &row)
 {
-    MapIntegers<int16_t, int16_t>(
-        row, [](const MapRow &r, auto) { return Vec<int16_t>{} + static_cast<int16_t>(r.scalars.fillBits); });
+    constexpr size_t kGroup = kVectorBytes / sizeof(int16_t);
+    const Vec<int16_t> values = Vec<int16_t>{} + static_cast<int16_t>(row.scalars.fillBits);
+    auto *out = static_cast<int16_t *>(row.out), *end = out + row.count;
+#pragma GCC unroll 4
+    for (size_t groups = row.count / kGroup; groups > 0; --groups, out += kGroup) {
+        StoreBits(out, values);
+    }
+    StoreBits(out, values, static_cast<size_t>(end - out));
 }
 
 IntegerMapLoops IntegerMapTable()

@@ -59,7 +59,7 @@ template <class T> float Dynamic(const void *row, int8_t *y, size_t count)
     const auto largest = BitCast<float>(ReduceMax(FoldRow(0, count, VecI{}, step, Max<VecI>)));
     const float factor = Min(__FLT_MAX__, 127 / largest);
     ForEachVector(count, [&](size_t i, auto lanes) {
-        Prefetch(x, count + i);
+        PrefetchLaterRow(x, count, i);
         PrefetchAhead(y, i);
         Store(y + i, Load(x + i, lanes) * factor, lanes);
     });

@@ -37,14 +37,14 @@ template <class T, class Y, bool kHasResidual> float NormalizeRow(const NormRow 
         mean = SumRow(width, [&](VecF total, size_t i, auto lanes) { return total + source.At(i, lanes); }) / width;
     }
     const float squares = SumRow(width, [&](VecF total, size_t i, auto lanes) {
-        Prefetch(y, i);
+        PrefetchOutputRow(y, width, i);
         const VecF deviation = KeepLanes(source.At(i, lanes) - mean, lanes);
         return Fma(deviation, deviation, total);
     });
     const float rstd = 1.0f / __builtin_sqrtf(squares / width + options.epsilon);
 
     ForEachVector(width, [&](size_t i, auto lanes) {
-        Prefetch(source.x, width + i);
+        PrefetchLaterRow(source.x, width, i);
         const VecF value = source.At(i, lanes);
         VecF result = (value - mean) * rstd;
         if (options.roundBeforeGamma) {
@@ -55,7 +55,7 @@ template <class T, class Y, bool kHasResidual> float NormalizeRow(const NormRow 
             result += Load(beta + i, lanes);
         }
         if constexpr (kHasResidual) {
-            Prefetch(source.residual, width + i);
+            PrefetchLaterRow(source.residual, width, i);
             if (sum != nullptr) {
                 Store(sum + i, value, lanes);
             }
@@ -80,14 +80,14 @@ template <class T> void RmsGradient(const NormGradientRow &row)
     const float rstd = row.rstd;
 
     const float projection = SumRow(width, [&](VecF total, size_t i, auto lanes) {
-        Prefetch(dx, i);
+        PrefetchOutputRow(dx, width, i);
         return Fma(Load(dy + i, lanes) * Load(gamma + i, lanes), Load(x + i, lanes), total);
     });
     const float meanProjection = projection * rstd / width;
 
     ForEachVector(width, [&](size_t i, auto lanes) {
-        Prefetch(x, width + i);
-        Prefetch(dy, width + i);
+        PrefetchLaterRow(x, width, i);
+        PrefetchLaterRow(dy, width, i);
         const VecF gradient = Load(dy + i, lanes), normalised = Load(x + i, lanes) * rstd;
         Store(dgamma + i, Fma(gradient, RoundTo<T>(normalised), Load(dgamma + i, lanes)), lanes);
         Store(dx + i, (gradient * Load(gamma + i, lanes) - normalised * meanProjection) * rstd, lanes);

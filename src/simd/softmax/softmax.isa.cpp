@@ -16,8 +16,8 @@ template <class T> void SoftmaxRow(const void *source, void *target, size_t leng
     const float largest = ReduceMax(FoldRow(0, length, Splat(-kInfinity), step, Max<VecF>));
 
     const float total = SumRow(length, [&](VecF sum, size_t i, auto lanes) {
-        Prefetch(x, length + i);
-        Prefetch(y, i);
+        PrefetchLaterRow(x, length, i);
+        PrefetchOutputRow(y, length, i);
         const VecF weight = QuickExp(LoadOr(x + i, lanes, -kInfinity) - largest);
         Store(scratch + i, weight, lanes);
         return sum + weight;
@@ -74,12 +74,12 @@ template <class T> void SoftmaxGradient(const void *yRow, const void *dyRow, voi
     const auto *y = static_cast<const T *>(yRow), *dy = static_cast<const T *>(dyRow);
     auto *dx = static_cast<T *>(dxRow);
     const float mean = SumRow(length, [&](VecF sum, size_t i, auto lanes) {
-        Prefetch(dx, i);
+        PrefetchOutputRow(dx, length, i);
         return Fma(Load(y + i, lanes), Load(dy + i, lanes), sum);
     });
     ForEachVector(length, [&](size_t i, auto lanes) {
-        Prefetch(y, length + i);
-        Prefetch(dy, length + i);
+        PrefetchLaterRow(y, length, i);
+        PrefetchLaterRow(dy, length, i);
         Store(dx + i, Load(y + i, lanes) * (Load(dy + i, lanes) - mean), lanes);
     });
 }
