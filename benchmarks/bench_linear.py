@@ -6,36 +6,16 @@ from functools import partial
 from typing import Any
 
 import harness
-import ml_dtypes
 import numpy as np
+from operands import bf16, random_tensor
 
 import atb_py
 
-bf16 = ml_dtypes.bfloat16
 SIZE = 4096
 COLD_BYTES = 512 << 20  # Far beyond any cache.
 # SmolLM2-135M's projections, as (n, k): query, key and value; attention's output; gate and up; down.
 LAYER = [(960, 576), (576, 576), (3072, 576), (576, 1536)]
 LAYERS, VOCABULARY = 30, 49152
-
-
-def random(shape: tuple[int, ...], dtype: Any) -> Any:
-    """Repeat a short random run, since drawing hundreds of megabytes takes longer than the benchmark."""
-    rng = np.random.default_rng(0)
-    run = rng.integers(-128, 128, 65537, np.int8) if dtype == np.int8 else (rng.standard_normal(65537) / 8)
-    return np.resize(run.astype(dtype), shape)
-
-
-def to_torch(array: Any) -> Any:
-    torch = harness.import_torch()
-    return (
-        torch.from_numpy(array.view(np.int16)).view(torch.bfloat16) if array.dtype == bf16 else torch.from_numpy(array)
-    )
-
-
-def pair(shape: tuple[int, ...], dtype: Any) -> Any:
-    """Return a tensor in PyTorch's aligned memory, which both sides then read."""
-    return to_torch(random(shape, dtype)).clone()
 
 
 def plain_linear() -> atb_py.Operation:
@@ -44,7 +24,7 @@ def plain_linear() -> atb_py.Operation:
 
 def large(dtype: Any) -> harness.Result:
     torch = harness.import_torch()
-    x, weight, work = pair((512, SIZE), dtype), pair((SIZE, SIZE), dtype), 2 * 512 * SIZE * SIZE / 1e9
+    x, weight, work = random_tensor((512, SIZE), dtype), random_tensor((SIZE, SIZE), dtype), 2 * 512 * SIZE * SIZE / 1e9
     ours = partial(plain_linear(), x, weight)
     if dtype == np.int8:
         linear = atb_py.Operation("LinearOperation", {"hasBias": False, "outDataType": "bfloat16"})
@@ -63,7 +43,7 @@ for each in (bf16, np.int8, np.float16, np.float32):
 @harness.benchmark(f"Linear M=1, K=N={SIZE}, bfloat16, cold weights", goal=1.3)
 def single_row() -> list[harness.Result]:
     torch = harness.import_torch()
-    x, weight = pair((1, SIZE), bf16), pair((SIZE, SIZE), bf16)
+    x, weight = random_tensor((1, SIZE), bf16), random_tensor((SIZE, SIZE), bf16)
     weights = itertools.cycle([weight.clone() for _ in range(COLD_BYTES // weight.nbytes)])
 
     def on_next(function: Callable[[Any], object]) -> Callable[[], object]:
@@ -81,17 +61,17 @@ def model_products(m: int) -> harness.Result:
     """Every product of one step, as graphs. A prefill needs the logits of its last token alone."""
     torch = harness.import_torch()
     linear = plain_linear()
-    x, hidden = pair((m, 576), bf16), pair((m, 1536), bf16)
+    x, hidden = random_tensor((m, 576), bf16), random_tensor((m, 1536), bf16)
     last = x if m <= 16 else x[-1:]
-    layer = [pair(shape, bf16) for shape in LAYER]
+    layer = [random_tensor(shape, bf16) for shape in LAYER]
     weights = [weight.clone() for _ in range(LAYERS if m <= 16 else 4) for weight in layer]
-    weights += [pair((VOCABULARY, 576), bf16)] * (m <= 16)
+    weights += [random_tensor((VOCABULARY, 576), bf16)] * (m <= 16)
 
     def step(product: Any, x: Any, hidden: Any, last: Any, *weights: Any) -> tuple[Any, ...]:
         inputs = itertools.islice(itertools.cycle([x, x, x, hidden]), len(weights) // 4 * 4)
         return tuple(map(product, [*inputs, last], weights))
 
-    ours = partial(atb_py.graph(lambda *tensors: step(linear, *tensors)), x, hidden, last, *weights)
+    ours = partial(atb_py.graph(partial(step, linear), name="step", inputs=3 + len(weights)), x, hidden, last, *weights)
     peer = partial(step, torch.nn.functional.linear, x, hidden, last, *weights)
     elements = sum(weight.numel() for weight in weights)
     work, unit = (2 * elements / 1e9, "GB") if m <= 16 else (2 * m * elements / 1e9, "Gop")

@@ -7,7 +7,7 @@ using Transdata = infer::TransdataParam;
 using kernels::NZ_BLOCK_BYTES;
 using kernels::NZ_ROW_UNIT;
 
-constexpr int64_t TRANSDATA_BLOCK_BYTES = 256 * 1024;
+constexpr int64_t TRANSDATA_BLOCK_BYTES = 256 * 1024, ROWS_PER_PAGE = 4096 / NZ_BLOCK_BYTES;
 
 TensorDesc NzDescOf(const Desc &x)
 {
@@ -51,7 +51,7 @@ ATB_DEFINE_OP(TransdataOperation, infer::TransdataParam)
         nz.RequireDim(3, NZ_BLOCK_BYTES / elementBytes, ERROR_INVALID_TENSOR_DIM, "the size of an NZ block");
         ATB_REQUIRE(nd[-2] <= nz[2], ERROR_INVALID_PARAM, "outCrops[0] is {}, but x has shape {}; use at most {}",
                     nd[-2], nz.shape, nz[2]);
-        const int64_t rowsPerBlock = RoundUp(CeilDiv(TRANSDATA_BLOCK_BYTES, nz[1] * NZ_BLOCK_BYTES), NZ_ROW_UNIT);
+        const int64_t rowsPerBlock = RoundUp(CeilDiv(TRANSDATA_BLOCK_BYTES, nz[1] * NZ_BLOCK_BYTES), ROWS_PER_PAGE);
         const kernels::TransdataTiling tiling{nd[-2], nd[-1] * elementBytes, nz[2],
                                               nz[1],  rowsPerBlock,          CeilDiv(nz[2], rowsPerBlock)};
         plan.Add(toNz ? "NdToNzKernel" : "NzToNdKernel", tiling, nz[0] * tiling.blocksPerMatrix, {"x"}, {"output"});

@@ -45,6 +45,13 @@ Span ColumnSlice(const simd::Gemm &gemm, int64_t slice, int64_t slices)
 
 void RunSlice(const simd::Gemm &gemm, Span columns) { RunGemmColumns(gemm, columns.begin, columns.Size()); }
 
+/// Each slice packs `a` anew, so only a group that could hold up the other threads is cut.
+void RunSliceOfGroup(const simd::Gemm &gemm, const GroupedTiling &t, int64_t block, int64_t size, int64_t allSizes)
+{
+    const int64_t slices = std::min(t.slices, CeilDiv(2 * t.slices * size, allSizes));
+    RunSlice(gemm, ColumnSlice(gemm, block % t.slices, slices));
+}
+
 const void *Advance(const void *data, int64_t elements, simd::ElementType type)
 {
     return static_cast<const uint8_t *>(data) + elements * SizeOf(type);
@@ -97,9 +104,7 @@ ATB_HOST_KERNEL(RowGroupsKernel, GroupedTiling)
     gemm.aRows = args.In<int32_t>(GROUP_PICKS);
     gemm.c = args.Out(0) + rows.begin * rowBytes;
     KeepRows(gemm, rows);
-    // Each slice packs the rows anew, so only a group that could hold up the other threads is cut.
-    const int64_t slices = std::min(t.slices, CeilDiv(4 * t.slices * rows.Size(), used));
-    RunSlice(gemm, ColumnSlice(gemm, block % t.slices, slices));
+    RunSliceOfGroup(gemm, t, block, rows.Size(), used);
 }
 
 ATB_HOST_KERNEL(DepthGroupsKernel, GroupedTiling)
@@ -113,7 +118,7 @@ ATB_HOST_KERNEL(DepthGroupsKernel, GroupedTiling)
     gemm.a.data = Advance(gemm.a.data, depths.begin * (gemm.transposeA ? gemm.a.rowStride : 1), gemm.inputType);
     gemm.b.data = Advance(gemm.b.data, depths.begin * gemm.b.rowStride, gemm.inputType);
     gemm.epilogue.addend = static_cast<const float *>(gemm.c);
-    RunSlice(gemm, ColumnSlice(gemm, block % t.slices, t.slices));
+    RunSliceOfGroup(gemm, t, block, depths.Size(), GroupStart(args, GROUP_ENDS, t.groups));
 }
 
 ATB_HOST_KERNEL(ScatterGroupsKernel, GroupedTiling)
