@@ -62,6 +62,7 @@ class Figure:
     met: bool | None = None
     name: str | None = None
     peer: str = ""
+    speed_up: float | None = None
 
 
 Result = Comparison | Figure
@@ -122,7 +123,8 @@ def format_seconds(seconds: float) -> str:
 def _row(name: str, goal: float | None, result: Result) -> list[str]:
     verdicts = {True: "met", False: "MISSED", None: ""}
     if isinstance(result, Figure):
-        return [result.name or name, result.ours, result.peer, "", result.goal, verdicts[result.met]]
+        speed_up = "" if result.speed_up is None else f"{result.speed_up:.2f}x"
+        return [result.name or name, result.ours, result.peer, speed_up, result.goal, verdicts[result.met]]
     ours, peer = interleave(result.ours, result.peer)
     goal = result.goal or goal
     rate = "" if result.work is None else f" ({result.work / ours:.3g} {result.unit}/s)"

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support.checkpoints import SMOLLM2, smollm2_folder
 
 ROOT = Path(__file__).resolve().parents[1]

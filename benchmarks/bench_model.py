@@ -1,0 +1,182 @@
+"""SmolLM2-135M in bfloat16, beside transformers and llama.cpp.
+
+The llama.cpp rows need `pip install gguf` and llama-cpp-python built from source for this machine.
+"""
+
+from __future__ import annotations
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import harness
+import numpy as np
+
+import atb_py
+
+NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
+DEPTH, STEPS = 512, 32
+PROMPT = np.random.default_rng(0).integers(100, 40000, DEPTH).tolist()
+
+# Starts a greedy generation: the first item costs the prefill, and each later one a decode step.
+Generation = Callable[[], Iterator[int]]
+
+
+@cache
+def our_model() -> atb_py.models.Model:
+    return atb_py.models.load(NAME)
+
+
+def ours() -> Iterator[int]:
+    return our_model().stream_ids(PROMPT, STEPS + 1, stop_at_eos=False)
+
+
+def transformers_generation() -> Generation:
+    torch = harness.import_torch()
+    from transformers import AutoModelForCausalLM
+
+    model = AutoModelForCausalLM.from_pretrained(NAME, dtype=torch.bfloat16)
+
+    def generate() -> Iterator[int]:
+        ids, past = torch.tensor([PROMPT]), None
+        while True:
+            with torch.inference_mode():
+                result = model(ids, past_key_values=past, use_cache=True, logits_to_keep=1)
+            ids, past = result.logits.argmax(-1), result.past_key_values
+            yield int(ids)
+
+    return generate
+
+
+def write_gguf(path: Path) -> None:
+    """Write the weights for llama.cpp, which pairs neighbouring elements in its rotation, with no vocabulary."""
+    import gguf
+    from huggingface_hub import hf_hub_download
+    from safetensors.numpy import load_file
+
+    config = our_model().config
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_block_count(config.layers)
+    writer.add_context_length(config.context)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_feed_forward_length(config.mlp_size)
+    writer.add_head_count(config.heads)
+    writer.add_head_count_kv(config.kv_heads)
+    writer.add_layer_norm_rms_eps(config.norm_epsilon)
+    writer.add_rope_freq_base(config.rope["rope_theta"])
+    writer.add_vocab_size(config.vocabulary)
+    writer.add_tokenizer_model("no_vocab")
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.layers)
+    for name, weight in load_file(hf_hub_download(NAME, "model.safetensors")).items():
+        if "q_proj" in name or "k_proj" in name:
+            weight = weight.reshape(-1, 2, config.head_size // 2, weight.shape[1]).swapaxes(1, 2).reshape(weight.shape)
+        target = names.get_name(name, try_suffixes=[".weight"])
+        if weight.ndim == 1:
+            writer.add_tensor(target, weight.astype(np.float32))
+        else:
+            writer.add_tensor(target, weight.view(np.uint8), raw_dtype=gguf.GGMLQuantizationType.BF16)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def llama_cpp_generation(flash_attention: bool) -> Generation:
+    import llama_cpp
+
+    threads = atb_py.backend_info().threads
+    with tempfile.TemporaryDirectory() as folder:
+        write_gguf(path := Path(folder) / "model.gguf")
+        settings = {"n_threads": threads, "n_threads_batch": threads, "flash_attn": flash_attention}
+        model = llama_cpp.Llama(str(path), n_ctx=1024, use_mmap=False, verbose=False, **settings)
+
+    def generate() -> Iterator[int]:
+        model.reset()
+        ids = PROMPT
+        while True:
+            model.eval(ids)
+            logits = np.ctypeslib.as_array(llama_cpp.llama_get_logits_ith(model.ctx, -1), (model.n_vocab(),))
+            ids = [int(logits.argmax())]
+            yield ids[0]
+
+    return generate
+
+
+def rates(*generations: Generation) -> list[tuple[float, float]]:
+    """Return the median tokens/s of each one's prefill and decode. They take turns."""
+    samples: list[list[tuple[float, float]]] = [[] for _ in generations]
+    for _ in range(2 if harness.quick else 8):
+        for generation, found in zip(generations, samples, strict=True):
+            time.sleep(0.1)
+            times = [time.perf_counter()]
+            times += [time.perf_counter() for _ in zip(range(STEPS + 1), generation(), strict=False)]
+            found.append((DEPTH / (times[1] - times[0]), STEPS / (times[-1] - times[1])))
+    return [tuple(map(statistics.median, zip(*found[1:], strict=True))) for found in samples]
+
+
+def compare(peer_name: str, goals: tuple[float, float], *peers: Generation) -> list[harness.Figure]:
+    """Each row is against the best of the peer's settings."""
+    our_rates, *peer_rates = rates(ours, *peers)
+    names = f"SmolLM2, prefill of {DEPTH}", f"SmolLM2, decode at depth {DEPTH}"
+    best = map(max, zip(*peer_rates, strict=True))
+    return [
+        harness.Figure(
+            f"{rate:.0f} tokens/s", f"{goal:g}x", rate >= goal * peer, name, f"{peer:.0f} ({peer_name})", rate / peer
+        )
+        for name, rate, peer, goal in zip(names, our_rates, best, goals, strict=True)
+    ]
+
+
+@harness.benchmark("SmolLM2 beside transformers")
+def beside_transformers() -> list[harness.Figure]:
+    return compare("transformers", (1.5, 4), transformers_generation())
+
+
+@harness.benchmark("SmolLM2 beside llama.cpp")
+def beside_llama_cpp() -> list[harness.Figure]:
+    if not (find_spec("llama_cpp") and find_spec("gguf")):
+        return [harness.Figure("not run: install llama-cpp-python and gguf")]
+    return compare("llama.cpp", (1.5, 1.15), llama_cpp_generation(False), llama_cpp_generation(True))
+
+
+@harness.benchmark("SmolLM2, share of a decode step outside kernels")
+def overhead() -> harness.Figure:
+    shares = []
+    tokens = ours()
+    next(tokens)
+    for _ in range(STEPS):
+        with atb_py.Profiler() as profiler:
+            start = time.perf_counter_ns()
+            next(tokens)
+            step = time.perf_counter_ns() - start
+        shares.append(1 - sum(event.duration_ns for event in profiler.events) / step)
+    share = statistics.median(shares)
+    return harness.Figure(f"{share:.1%}", "under 5%", share < 0.05)
+
+
+@harness.benchmark("SmolLM2, peak memory beyond the imports, weights and cache")
+def memory() -> harness.Figure:
+    program = f"""
+import re, atb_py.models, huggingface_hub.file_download, jinja2.sandbox, safetensors, tokenizers
+def status(key): return 1024 * int(re.search(key + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
+before = status("VmRSS")
+atb_py.models.load("{NAME}").generate("Tell me a story. " * 200, 64, stop_at_eos=False)
+print(status("VmHWM") - before)
+"""
+    grown = int(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
+    model = our_model()
+    config, tokens = model.config, len(model.encode("Tell me a story. " * 200)) + 64
+    layer = config.hidden_size * (2 * (config.heads + config.kv_heads) * config.head_size + 3 * config.mlp_size)
+    weights = 2 * (config.layers * layer + config.vocabulary * config.hidden_size)
+    extra = (grown - weights - 4 * config.layers * config.kv_heads * config.head_size * tokens) / 1e6
+    return harness.Figure(f"{extra:.0f} MB", "150 MB", extra <= 150)
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,31 @@
+import json
+
+import numpy as np
+import pytest
+
+import atb_py
+
+
+@pytest.fixture(scope="session")
+def plain_checkpoint(tmp_path_factory):
+    """A checkpoint written without transformers, which is slow to import."""
+    save_file = pytest.importorskip("safetensors.numpy").save_file
+    folder, rng = tmp_path_factory.mktemp("plain"), np.random.default_rng(0)
+    shapes = {"model.embed_tokens": (50, 32), "lm_head": (50, 32), "model.norm": (32,)}
+    layer = {"input_layernorm": (32,), "post_attention_layernorm": (32,), "mlp.down_proj": (32, 40)}
+    layer |= {f"self_attn.{name}_proj": (32, 32) for name in "qkvo"}
+    layer |= {f"mlp.{name}_proj": (40, 32) for name in ("gate", "up")}
+    shapes |= {f"model.layers.0.{name}": shape for name, shape in layer.items()}
+    weights = {
+        f"{name}.weight": rng.normal(len(shape) == 1, 0.25, shape).astype("f4") for name, shape in shapes.items()
+    }
+    save_file(weights, folder / "model.safetensors")
+    config = {"architectures": ["LlamaForCausalLM"], "vocab_size": 50, "hidden_size": 32, "intermediate_size": 40}
+    config |= {"num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": 700, "eos_token_id": [3, 4]}
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(plain_checkpoint):
+    return atb_py.models.load(plain_checkpoint, "float16")

@@ -1,0 +1,80 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+PROMPT = [5, 17, 9]
+
+
+@pytest.mark.parametrize("length", [1, 127, 513])
+def test_decoding_agrees_with_the_logits_of_the_whole_text(model, rng, length):
+    prompt = rng.integers(0, 50, length)
+
+    new = model.generate_ids(prompt, 9, stop_at_eos=False)
+
+    logits = model.logits([*prompt, *new])[length - 1 : -1]
+    assert len(new) == 9
+    np.testing.assert_allclose(logits[np.arange(9), new], logits.max(axis=1), atol=0.02)
+
+
+def test_each_sequence_of_a_batch_ends_at_its_own_eos(model):
+    prompts = [[id] * (1 + id % 5) for id in range(50)]
+    endless = model.generate_ids(prompts, 12, stop_at_eos=False)
+    expected = [ids[: next((i + 1 for i, id in enumerate(ids) if id in (3, 4)), 12)] for ids in endless]
+
+    assert len({len(ids) for ids in expected}) > 2
+    assert model.generate_ids(prompts, 12) == expected
+
+
+def test_streaming_and_threads_give_the_same_ids(model):
+    with ThreadPoolExecutor(3) as pool:
+        streamed = list(pool.map(lambda _: list(model.stream_ids(PROMPT, 20, stop_at_eos=False)), range(3)))
+
+    assert streamed == [model.generate_ids(PROMPT, 20, stop_at_eos=False)] * 3
+
+
+@pytest.mark.parametrize(("temperature", "top_k", "top_p"), [(1.5, None, None), (None, 4, None), (2, 12, 0.6)])
+def test_samples_follow_the_filtered_distribution(model, temperature, top_k, top_p):
+    logits = model.logits([7])[0].astype(np.float64) / (temperature or 1)
+    expected, kept = np.zeros(50), np.argsort(-logits)[:top_k]
+    weights = np.exp(logits[kept]) / np.exp(logits[kept]).sum()
+    kept = kept[weights.cumsum() - weights < (top_p or 2)]
+    expected[kept] = np.exp(logits[kept]) / np.exp(logits[kept]).sum()
+
+    drawn = model.generate_ids([[7]] * 2000, 1, temperature=temperature, top_k=top_k, top_p=top_p, seed=1)
+
+    shares = np.bincount(np.ravel(drawn), minlength=50) / 2000
+    assert np.all(np.abs(shares - expected) <= 5 * np.sqrt(expected / 2000))
+
+
+def test_a_seed_repeats_the_samples(model):
+    first, again, other = (model.generate_ids(PROMPT, 20, stop_at_eos=False, top_k=9, seed=seed) for seed in (1, 1, 2))
+
+    assert first == again != other
+
+
+def test_the_context_bounds_the_default_length(model):
+    assert len(model.generate_ids([1] * 698, stop_at_eos=False)) == 3
+    assert model.generate_ids(PROMPT, 0) == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "options", "error", "message"),
+    [
+        ([], {}, ValueError, "the prompt is empty"),
+        ([[1], []], {}, ValueError, "the prompt is empty"),
+        ([1] * 701, {}, ValueError, "701 tokens, but the model's context holds 700"),
+        ([1] * 699, {"max_new_tokens": 3}, ValueError, "allows 0 to 2"),
+        ([1, 50], {}, ValueError, "token 1 is 50; the vocabulary has ids 0 to 49"),
+        ([-1], {}, ValueError, "token 0 is -1"),
+        ([1.0], {}, TypeError, "token 0 is of type float"),
+        ("hello", {}, TypeError, r"generate\(\) takes text"),
+        (PROMPT, {"temperature": float("nan")}, ValueError, "temperature is nan"),
+        (PROMPT, {"top_k": 0}, ValueError, "top_k is 0"),
+        (PROMPT, {"top_p": 1.5}, ValueError, "top_p is 1.5"),
+        (PROMPT, {"topk": 3}, TypeError, "topk"),
+    ],
+)
+def test_bad_requests_are_explained(model, prompt, options, error, message):
+    with pytest.raises(error, match=message):
+        model.generate_ids(prompt, **options)
