@@ -5,10 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from atb_py.functional._run import ArrayT, run, wrap_axis
+from atb_py.functional._run import ArrayT, by_arguments, run, wrap_axis
 from atb_py.params import ActivationParam, ActivationType, SoftmaxParam
 
 __all__ = ["fast_gelu", "gelu", "log", "relu", "sigmoid", "silu", "softmax", "swiglu", "swiglu_backward"]
+
+
+@by_arguments
+def _activation(kind: ActivationType, scale: float = 1.0, exact: bool = False) -> ActivationParam:
+    mode = ActivationParam.GeLUMode.NONE_MODE if exact else ActivationParam.GeLUMode.TANH_MODE
+    return ActivationParam(activationType=kind, scale=scale, geluMode=mode)
 
 
 def relu(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
@@ -18,7 +24,7 @@ def relu(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         >>> relu(np.array([-1, 2], np.float32)).tolist()
         [0.0, 2.0]
     """
-    return run(ActivationParam(activationType=ActivationType.ACTIVATION_RELU), x, out=out)
+    return _activation(ActivationType.ACTIVATION_RELU)(x, out=out)
 
 
 def gelu(x: ArrayT, *, exact: bool = False, out: ArrayT | None = None) -> ArrayT:
@@ -34,8 +40,7 @@ def gelu(x: ArrayT, *, exact: bool = False, out: ArrayT | None = None) -> ArrayT
         >>> round(gelu(x).item(), 4), round(gelu(x, exact=True).item(), 4)
         (0.8412, 0.8413)
     """
-    mode = ActivationParam.GeLUMode.NONE_MODE if exact else ActivationParam.GeLUMode.TANH_MODE
-    return run(ActivationParam(activationType=ActivationType.ACTIVATION_GELU, geluMode=mode), x, out=out)
+    return _activation(ActivationType.ACTIVATION_GELU, 1.0, bool(exact))(x, out=out)
 
 
 def fast_gelu(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
@@ -45,7 +50,7 @@ def fast_gelu(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         >>> round(fast_gelu(np.array([1], np.float32)).item(), 4)
         0.8458
     """
-    return run(ActivationParam(activationType=ActivationType.ACTIVATION_FASTER_GELU_FORWARD), x, out=out)
+    return _activation(ActivationType.ACTIVATION_FASTER_GELU_FORWARD)(x, out=out)
 
 
 def silu(x: ArrayT, scale: float = 1.0, *, out: ArrayT | None = None) -> ArrayT:
@@ -55,7 +60,7 @@ def silu(x: ArrayT, scale: float = 1.0, *, out: ArrayT | None = None) -> ArrayT:
         >>> silu(np.array([0, 20], np.float16)).tolist()
         [0.0, 20.0]
     """
-    return run(ActivationParam(activationType=ActivationType.ACTIVATION_SWISH, scale=scale), x, out=out)
+    return _activation(ActivationType.ACTIVATION_SWISH, float(scale))(x, out=out)
 
 
 def sigmoid(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
@@ -65,7 +70,7 @@ def sigmoid(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         >>> sigmoid(np.array([0, 20], np.float16)).tolist()
         [0.5, 1.0]
     """
-    return run(ActivationParam(activationType=ActivationType.ACTIVATION_SIGMOID), x, out=out)
+    return _activation(ActivationType.ACTIVATION_SIGMOID)(x, out=out)
 
 
 def log(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
@@ -75,7 +80,7 @@ def log(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         >>> log(np.array([1, 0], np.float32)).tolist()
         [0.0, -inf]
     """
-    return run(ActivationParam(activationType=ActivationType.ACTIVATION_LOG), x, out=out)
+    return _activation(ActivationType.ACTIVATION_LOG)(x, out=out)
 
 
 def swiglu(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
@@ -89,7 +94,7 @@ def swiglu(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         >>> swiglu(np.array([0, 20, 5, 3], np.float16)).tolist()
         [0.0, 60.0]
     """
-    return run(ActivationParam(activationType=ActivationType.ACTIVATION_SWIGLU_FORWARD), x, out=out)
+    return _activation(ActivationType.ACTIVATION_SWIGLU_FORWARD)(x, out=out)
 
 
 def swiglu_backward(dy: ArrayT, x: Any, *, out: ArrayT | None = None) -> ArrayT:
@@ -99,7 +104,7 @@ def swiglu_backward(dy: ArrayT, x: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> swiglu_backward(np.array([1], np.float16), np.array([20, 3], np.float16)).tolist()
         [3.0, 20.0]
     """
-    return run(ActivationParam(activationType=ActivationType.ACTIVATION_SWIGLU_BACKWARD), dy, x, out=out)
+    return _activation(ActivationType.ACTIVATION_SWIGLU_BACKWARD)(dy, x, out=out)
 
 
 def softmax(x: ArrayT, axis: int | Sequence[int] = -1, *, out: ArrayT | None = None) -> ArrayT:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
-from atb_py._dtypes import DTYPE_CODES, dtype_name
-from atb_py.functional._run import ArrayT, run
+from atb_py._dtypes import DTYPE_CODES, UNDEFINED, dtype_name
+from atb_py.functional._run import ArrayT, by_arguments, run
 from atb_py.params import ElewiseParam, FillParam, WhereParam
 
 __all__ = [
@@ -34,6 +34,11 @@ __all__ = [
 _Type = ElewiseParam.ElewiseType
 
 
+@by_arguments
+def _elewise(kind: ElewiseParam.ElewiseType, target: int = UNDEFINED) -> ElewiseParam:
+    return ElewiseParam(elewiseType=kind, outTensorType=target)
+
+
 def add(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
     """Compute ``x + y``. Both are float16, bfloat16, float32, int32 or int64, and broadcast as in NumPy.
 
@@ -41,7 +46,7 @@ def add(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> add(np.array([[1], [2]], np.int32), np.array([10, 20], np.int32)).tolist()
         [[11, 21], [12, 22]]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_ADD), x, y, out=out)
+    return _elewise(_Type.ELEWISE_ADD)(x, y, out=out)
 
 
 def subtract(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
@@ -51,7 +56,7 @@ def subtract(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> subtract(np.array([5, 7], np.float16), np.array([1], np.float16)).tolist()
         [4.0, 6.0]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_SUB), x, y, out=out)
+    return _elewise(_Type.ELEWISE_SUB)(x, y, out=out)
 
 
 def multiply(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
@@ -70,7 +75,7 @@ def multiply(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
     if isinstance(y, Real):
         scalar = ElewiseParam.MulsParam(varAttr=float(y))
         return run(ElewiseParam(elewiseType=_Type.ELEWISE_MULS, mulsParam=scalar), x, out=out)
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_MUL), x, y, out=out)
+    return _elewise(_Type.ELEWISE_MUL)(x, y, out=out)
 
 
 def divide(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
@@ -80,7 +85,7 @@ def divide(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> divide(np.array([1, 3], np.float32), np.array([4], np.float32)).tolist()
         [0.25, 0.75]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_REALDIV), x, y, out=out)
+    return _elewise(_Type.ELEWISE_REALDIV)(x, y, out=out)
 
 
 def negative(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
@@ -90,7 +95,7 @@ def negative(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         >>> negative(np.array([1, -2], np.float16)).tolist()
         [-1.0, 2.0]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_NEG), x, out=out)
+    return _elewise(_Type.ELEWISE_NEG)(x, out=out)
 
 
 def sin(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
@@ -100,7 +105,7 @@ def sin(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         >>> sin(np.array([0, np.pi / 2], np.float16)).tolist()
         [0.0, 1.0]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_SIN), x, out=out)
+    return _elewise(_Type.ELEWISE_SIN)(x, out=out)
 
 
 def cos(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
@@ -110,7 +115,7 @@ def cos(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         >>> cos(np.array([0, np.pi], np.float16)).tolist()
         [1.0, -1.0]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_COS), x, out=out)
+    return _elewise(_Type.ELEWISE_COS)(x, out=out)
 
 
 def tanh(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
@@ -120,7 +125,7 @@ def tanh(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         >>> tanh(np.array([0, 20], np.float16)).tolist()
         [0.0, 1.0]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_TANH), x, out=out)
+    return _elewise(_Type.ELEWISE_TANH)(x, out=out)
 
 
 def less(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
@@ -130,7 +135,7 @@ def less(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> less(np.array([1, 2, 3]), np.array([2])).tolist()
         [1, 0, 0]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_LESS), x, y, out=out)
+    return _elewise(_Type.ELEWISE_LESS)(x, y, out=out)
 
 
 def greater(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
@@ -140,7 +145,7 @@ def greater(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> greater(np.array([1, 2, 3]), np.array([2])).tolist()
         [0, 0, 1]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_GREATER), x, y, out=out)
+    return _elewise(_Type.ELEWISE_GREATER)(x, y, out=out)
 
 
 def equal(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
@@ -150,7 +155,7 @@ def equal(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> equal(np.array([1, 2, 3], np.float32), np.array([2], np.float32)).tolist()
         [0, 1, 0]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_EQUAL), x, y, out=out)
+    return _elewise(_Type.ELEWISE_EQUAL)(x, y, out=out)
 
 
 def logical_not(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
@@ -160,7 +165,7 @@ def logical_not(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         >>> logical_not(np.array([0, 1, 5], np.int8)).tolist()
         [1, 0, 0]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_LOGICAL_NOT), x, out=out)
+    return _elewise(_Type.ELEWISE_LOGICAL_NOT)(x, out=out)
 
 
 def logical_and(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
@@ -170,7 +175,7 @@ def logical_and(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> logical_and(np.array([0, 1, 2], np.int8), np.array([1, 0, 1], np.int8)).tolist()
         [0, 0, 1]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_LOGICAL_AND), x, y, out=out)
+    return _elewise(_Type.ELEWISE_LOGICAL_AND)(x, y, out=out)
 
 
 def logical_or(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
@@ -180,7 +185,7 @@ def logical_or(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> logical_or(np.array([0, 0, 2], np.int8), np.array([1, 0, 0], np.int8)).tolist()
         [1, 0, 1]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_LOGICAL_OR), x, y, out=out)
+    return _elewise(_Type.ELEWISE_LOGICAL_OR)(x, y, out=out)
 
 
 def cast(x: ArrayT, dtype: Any, *, out: ArrayT | None = None) -> ArrayT:
@@ -195,7 +200,7 @@ def cast(x: ArrayT, dtype: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> cast(np.array([1.5, 2049], np.float32), "float16").tolist()
         [1.5, 2048.0]
     """
-    return run(ElewiseParam(elewiseType=_Type.ELEWISE_CAST, outTensorType=DTYPE_CODES[dtype_name(dtype)]), x, out=out)
+    return _elewise(_Type.ELEWISE_CAST, DTYPE_CODES[dtype_name(dtype)])(x, out=out)
 
 
 def where(condition: ArrayT, x: Any, y: Any, *, out: ArrayT | None = None) -> ArrayT:

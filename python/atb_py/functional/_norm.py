@@ -5,10 +5,35 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from atb_py.functional._run import ArrayT, run
+from atb_py.functional._run import ArrayT, by_arguments, run
 from atb_py.params import LayerNormParam, RmsNormBackwardParam, RmsNormParam
 
 __all__ = ["add_layer_norm", "add_rms_norm", "layer_norm", "rms_norm", "rms_norm_backward"]
+
+
+@by_arguments
+def _rms_norm(eps: float, gemma: bool) -> RmsNormParam:
+    model = RmsNormParam.ModelType.GEMMA_MODEL if gemma else RmsNormParam.ModelType.LLAMA_MODEL
+    settings = RmsNormParam.NormParam(epsilon=eps, modelType=model)
+    return RmsNormParam(layerType=RmsNormParam.RmsNormType.RMS_NORM_NORM, normParam=settings)
+
+
+@by_arguments
+def _add_rms_norm(eps: float, has_bias: bool) -> RmsNormParam:
+    settings = RmsNormParam.PreNormParam(epsilon=eps, hasBias=has_bias)
+    return RmsNormParam(layerType=RmsNormParam.RmsNormType.RMS_NORM_PRENORM, preNormParam=settings)
+
+
+@by_arguments
+def _layer_norm(eps: float, axis: int) -> LayerNormParam:
+    settings = LayerNormParam.NormParam(epsilon=eps, beginNormAxis=axis, beginParamsAxis=axis)
+    return LayerNormParam(layerType=LayerNormParam.LayerNormType.LAYER_NORM_NORM, normParam=settings)
+
+
+@by_arguments
+def _add_layer_norm(eps: float, residual_scale: float) -> LayerNormParam:
+    settings = LayerNormParam.PreNormParam(epsilon=eps, zoomScaleValue=residual_scale)
+    return LayerNormParam(layerType=LayerNormParam.LayerNormType.LAYER_NORM_PRENORM, preNormParam=settings)
 
 
 def rms_norm(x: ArrayT, gamma: Any, eps: float = 1e-5, *, gemma: bool = False, out: ArrayT | None = None) -> ArrayT:
@@ -25,9 +50,7 @@ def rms_norm(x: ArrayT, gamma: Any, eps: float = 1e-5, *, gemma: bool = False, o
         >>> rms_norm(np.full(16, 4, np.float16), np.arange(16, dtype=np.float16))[:3].tolist()
         [0.0, 1.0, 2.0]
     """
-    model = RmsNormParam.ModelType.GEMMA_MODEL if gemma else RmsNormParam.ModelType.LLAMA_MODEL
-    settings = RmsNormParam.NormParam(epsilon=eps, modelType=model)
-    return run(RmsNormParam(layerType=RmsNormParam.RmsNormType.RMS_NORM_NORM, normParam=settings), x, gamma, out=out)
+    return _rms_norm(float(eps), bool(gemma))(x, gamma, out=out)
 
 
 def add_rms_norm(
@@ -49,9 +72,8 @@ def add_rms_norm(
         >>> y[0].item(), total[0].item()
         (1.0, 3.0)
     """
-    settings = RmsNormParam.PreNormParam(epsilon=eps, hasBias=bias is not None)
-    param = RmsNormParam(layerType=RmsNormParam.RmsNormType.RMS_NORM_PRENORM, preNormParam=settings)
-    return run(param, x, *([] if bias is None else [bias]), residual, gamma, out=out)
+    inputs = (x, residual, gamma) if bias is None else (x, bias, residual, gamma)
+    return _add_rms_norm(float(eps), bias is not None)(*inputs, out=out)
 
 
 def rms_norm_backward(
@@ -92,9 +114,7 @@ def layer_norm(
         >>> layer_norm(np.array([1, 5], np.float16), np.ones(2, np.float16), np.full(2, 10, np.float16)).tolist()
         [9.0, 11.0]
     """
-    settings = LayerNormParam.NormParam(epsilon=eps, beginNormAxis=axis, beginParamsAxis=axis)
-    param = LayerNormParam(layerType=LayerNormParam.LayerNormType.LAYER_NORM_NORM, normParam=settings)
-    return run(param, x, gamma, beta, out=out)
+    return _layer_norm(float(eps), axis)(x, gamma, beta, out=out)
 
 
 def add_layer_norm(
@@ -124,6 +144,4 @@ def add_layer_norm(
         >>> y[:2].tolist(), total[:2].tolist()
         ([-1.0, 1.0], [2.0, 6.0])
     """
-    settings = LayerNormParam.PreNormParam(epsilon=eps, zoomScaleValue=residual_scale)
-    param = LayerNormParam(layerType=LayerNormParam.LayerNormType.LAYER_NORM_PRENORM, preNormParam=settings)
-    return run(param, x, residual, gamma, beta, out=out)
+    return _add_layer_norm(float(eps), float(residual_scale))(x, residual, gamma, beta, out=out)

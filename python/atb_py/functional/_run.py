@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from atb_py._errors import param_error
@@ -48,6 +49,14 @@ def run(param: Param, *inputs: Any, out: Any = None) -> Any:
             _operations.clear()  # Unlike evicting one entry, this is atomic, so threads need no lock.
         operation = _operations[key] = Operation(param)
     return operation(*inputs, out=out)
+
+
+def by_arguments(make_param: Callable[..., Param]) -> Callable[..., Operation]:
+    """Turn a maker of parameters into a cache of operations, for small calls that building a parameter would outlast.
+
+    Equal arguments share an operation, so the sign of a zero must not matter.
+    """
+    return lru_cache(64, typed=True)(lambda *arguments: Operation(make_param(*arguments)))
 
 
 def wrap_axis(axis: int, x: Any, function: str) -> int:
