@@ -48,6 +48,7 @@ __all__ = [
     "Operation",
     "OutOfMemoryError",
     "Param",
+    "Plugin",
     "ProfileEvent",
     "Profiler",
     "Reshape",
@@ -68,7 +69,7 @@ __all__ = [
     "get_device",
     "graph",
     "kernel_report",
-    "load_operator",  # noqa: F405
+    "load_operator",
     "on_stream",
     "operators",
     "sdk_path",
@@ -81,6 +82,7 @@ _HOMES = {
     "Chunk": "_traced",
     "Graph": "_graph",
     "Node": "_trace",
+    "Plugin": "_plugins",
     "ProfileEvent": "_profiler",
     "Profiler": "_profiler",
     "Reshape": "_traced",
@@ -95,6 +97,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from atb_py._graph import Graph, graph
     from atb_py._kernel_report import checking, kernel_report
+    from atb_py._plugins import Plugin, load_operator
     from atb_py._profiler import ProfileEvent, Profiler
     from atb_py._trace import Node, on_stream
     from atb_py._traced import Chunk, Reshape, TracedTensor

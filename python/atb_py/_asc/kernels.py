@@ -13,6 +13,12 @@ from .tokens import Edit, Lexed, Token, partner, text_at
 _CUBE_WORDS = frozenset({"Mmad", "Fixpipe", "LoadData", "LoadDataWithTranspose", "ASCEND_IS_AIC"})
 _MATMUL_WORDS = frozenset({"REGIST_MATMUL_OBJ", "MatmulType"})
 _VECTOR_WORDS = frozenset({"VECIN", "VECOUT", "VECCALC", "UB", "ASCEND_IS_AIV", "AIV", "GetSubBlockIdx"})
+_DECLARED_TYPES = {
+    "KERNEL_TYPE_MIX_AIC_1_2": "MixType(1,2)",
+    "KERNEL_TYPE_MIX_AIC_1_1": "MixType(1,1)",
+    "KERNEL_TYPE_MIX_AIC_1_0": "MixType(1,0)",
+    "KERNEL_TYPE_AIC_ONLY": "KernelType::CUBE",
+}
 _BOUNDARIES = (";", "{", "}")
 
 
@@ -22,6 +28,8 @@ class Kernel(NamedTuple):
     """The offset just past its ``{``."""
     type: str | None
     """A C++ expression, or None where the default or the body's own macro holds."""
+    cores: str
+    """``vector``, ``cube`` or ``mix``."""
 
 
 class Program:
@@ -53,8 +61,11 @@ class Program:
             done = brace
             if text_at(tokens, brace) == "{":
                 head, whole = tokens[first:brace], tokens[first : partner(tokens, brace)]
-                kind = self._type([token.text for token in head], self._reach(token.text for token in whole))
-                yield Kernel(_declared_name(head), tokens[brace].end, kind)
+                reached = self._reach(token.text for token in whole)
+                declared = next((kind for word, kind in _DECLARED_TYPES.items() if word in reached), None)
+                kind = self._type([token.text for token in head], reached)
+                needed = None if "KERNEL_TASK_TYPE_DEFAULT" in reached else kind
+                yield Kernel(_declared_name(head), tokens[brace].end, needed, _cores(declared or kind))
 
     def type_edits(self, tokens: Sequence[Token]) -> Iterator[Edit]:
         for kernel in self.kernels(tokens):
@@ -62,8 +73,6 @@ class Program:
                 yield Edit(kernel.body_start, kernel.body_start, f" ATB_PY_KERNEL_TYPE({kernel.type});")
 
     def _type(self, head: list[str], reached: set[str]) -> str | None:
-        if "KERNEL_TASK_TYPE_DEFAULT" in reached:
-            return None
         words = self._expand(head)
         if "__mix__" in words and ")" in words[(start := words.index("__mix__") + 1) :]:
             return f"MixType{''.join(words[start : words.index(')', start) + 1])}"
@@ -93,6 +102,12 @@ class Program:
             reached |= new
             pending += new
         return reached
+
+
+def _cores(kind: str | None) -> str:
+    if kind in (None, "KernelType::VECTOR", "MixType(0,1)"):
+        return "vector"
+    return "cube" if kind in ("KernelType::CUBE", "MixType(1,0)") else "mix"
 
 
 def _head_end(tokens: Sequence[Token], index: int) -> int:

@@ -1,0 +1,84 @@
+"""Operators that are built from users' sources and loaded at run time."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from atb_py._build import cache
+from atb_py._plugins import folders, loading
+
+
+class Plugin(NamedTuple):
+    """What ``load_operator`` returns.
+
+    Attributes:
+        operators: The names that ``Operation`` now accepts.
+        library: The file in the cache. ``load_operator`` takes a copy of it too, on a machine with no compiler.
+    """
+
+    operators: tuple[str, ...]
+    library: Path
+
+
+def load_operator(path: str | os.PathLike[str], *, check: bool = False) -> Plugin:
+    """Build an operator, or find it in the cache, and register it for ``Operation``.
+
+    It outranks a built-in of the same name. After an edit, load it again: operations made from then on run the new
+    code, and earlier ones keep the old.
+
+    Args:
+        path: A one-file operator as ``atb-py new`` writes it, or its folder; a folder laid out as ATB's tree or its
+            ``ops_customize`` is; or the library of an earlier build.
+        check: Whether its kernels run under the checker.
+
+    Raises:
+        CompileError: With the compiler's text, or the file and line of another mistake.
+        FileNotFoundError: There is no such path.
+    """
+    location = folders.locate(path)
+    # Each setting of `check` has a file of its own, and so, once loaded, its own statics.
+    if location.is_dir():
+        library = _build_tree(location, bool(check))
+    elif location.suffix == ".so":
+        library = _copy_library(location, bool(check))
+    else:
+        library = _build_one_file(location, bool(check))
+    return Plugin(loading.register(library, bool(check)), library)
+
+
+# These import the builders only when the cache misses, which keeps a cached load quick.
+
+
+def _build_one_file(source: Path, check: bool) -> Path:
+    content = source.read_bytes()
+
+    def build(output: Path) -> cache.Dependencies:
+        from atb_py._plugins import one_file, wrapping
+
+        return wrapping.build(one_file.parse(source, content), output)
+
+    return cache.cached(f"{source.stem}.so", [str(source), content.decode("latin-1"), check], build).path
+
+
+def _build_tree(root: Path, check: bool) -> Path:
+    files = folders.source_files(root)
+
+    def build(output: Path) -> cache.Dependencies:
+        from atb_py._plugins import tree
+
+        return tree.build(root, files, output)
+
+    return cache.cached(f"{root.name}.so", [{str(file): cache.checksum(file) for file in files}, check], build).path
+
+
+def _copy_library(library: Path, check: bool) -> Path:
+    loading.require_compatible(library)
+
+    def build(output: Path) -> cache.Dependencies:
+        shutil.copyfile(library, output)
+        return {}
+
+    return cache.cached(library.name, [cache.checksum(library), check], build).path

@@ -1,0 +1,62 @@
+"""The generated sources that every plugin has: its kernels' entries, and the one that lists its operators."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from atb_py._backend import sdk_path
+from atb_py._build import sdk
+from atb_py._plugins.declarations import Declaration
+
+LINK_FLAGS = ["-Wl,-z,defs"]
+KERNEL_FLAGS = ["-D__CCE_AICORE__=220"]
+
+
+class Operator(NamedTuple):
+    name: str
+    param: str | None
+    """The struct's qualified name."""
+    factory: str | None = None
+
+
+def shared_flags() -> list[str]:
+    folders = ("authoring/kernels", "authoring/kernels/include")
+    return [word for folder in folders for word in ("-isystem", str(sdk_path() / folder))]
+
+
+def host_flags() -> list[str]:
+    """Host code runs once for each new shape, so it is built for a short compile."""
+    return [*shared_flags(), "-O0"]
+
+
+def operation_flags(operation: str, namespace: str) -> list[str]:
+    """What add_operation defines."""
+    return [f"-DOpSpace={namespace}", f'-DOperationPlaceHolder="{operation}"']
+
+
+def describe_operators(operators: Sequence[Operator], types: Iterable[Declaration]) -> str:
+    """Return the code that follows the declarations of the parameters and factories."""
+    abi = sdk.stamp().cxx11_abi
+    lines = [
+        '#include "plugin/plugin.h"',
+        f'static_assert(_GLIBCXX_USE_CXX11_ABI == {abi}, "atb_py was built for the other C++ string ABI, "',
+        f'    "_GLIBCXX_USE_CXX11_ABI={abi}; remove the setting of that macro from CXXFLAGS");',
+        "std::vector<atb_py::Plugin> atb_py::plugin::DescribeOperators()",
+        "{",
+        *(f"    {statement}" for declaration in types for statement in _describe(declaration)),
+        "    return {",
+    ]
+    for name, param, factory in operators:
+        maker = f'FromFactory("{name}", {factory})' if factory else f'FromStruct<::{param}>("{name}")'
+        lines.append(f"        {maker},")
+    return "\n".join([*lines, "    };", "}", ""])
+
+
+def _describe(declaration: Declaration) -> list[str]:
+    name, short_name = f"::{declaration.name}", declaration.name.rpartition("::")[2]
+    if declaration.is_enum:
+        items = ", ".join(f'{{"{item}", static_cast<int64_t>({name}::{item})}}' for item in declaration.members)
+        return [f'DescribeEnum<{name}>("{short_name}", {{{items}}});']
+    fields = [f'DescribeField("{field}", &{name}::{field});' for field in declaration.members]
+    return [f'DescribeStruct<{name}>("{short_name}");', *fields]
