@@ -74,8 +74,9 @@ class CMakeLists:
             self._add_kernel(line, words)
         elif command not in _WITHOUT_EFFECT:
             raise line.error(
-                f"load_operator cannot read {line.text}({' '.join(first)} ...); it knows set, list(APPEND), file(GLOB), "
-                "include_directories, add_compile_definitions, add_compile_options, add_operation and add_kernel"
+                f"load_operator cannot read {line.text}({' '.join(first)} ...); it knows set, list(APPEND), "
+                "file(GLOB), include_directories, add_compile_definitions, add_compile_options, add_operation and "
+                "add_kernel"
             )
 
     def _add_kernel(self, line: configs.text.Line, words: list[str]) -> None:
@@ -87,7 +88,9 @@ class CMakeLists:
         if kind not in ("vector", "cube", "mix"):
             raise line.error(f"the core type is '{kind}'; use vector, cube or mix")
         folders = [self._path(word) for word in words[6:]]
-        self.kernels.append(Kernel(self.operations[-1].name, function, soc, kind, self._file(line, source), name, folders))
+        self.kernels.append(
+            Kernel(self.operations[-1].name, function, soc, kind, self._file(line, source), name, folders)
+        )
 
     def _path(self, word: str) -> Path:
         return Path(os.path.normpath(self.folder / word))

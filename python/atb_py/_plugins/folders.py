@@ -25,7 +25,9 @@ def locate(path: str | os.PathLike[str]) -> Path:
         if location.suffix not in (*SOURCE_SUFFIXES, ".so") or not location.is_file():
             raise CompileError(f"{location} is no operator; name its folder, its .asc file or its built .so")
         return location
-    sources = [file for file in sorted(location.iterdir()) if _is_visible(file.name, SOURCE_SUFFIXES) and file.is_file()]
+    sources = [
+        file for file in sorted(location.iterdir()) if _is_visible(file.name, SOURCE_SUFFIXES) and file.is_file()
+    ]
     found = [file for file in sources if re.search(rb"\bOPS_INFO\b", file.read_bytes().replace(b"\0", b""))]
     if len(found) > 1:
         names = ", ".join(file.name for file in found)

@@ -40,9 +40,7 @@ class SharedFiles:
         self._edited = "".join(
             _inline(path, text, "atb::infer") for path, text in headers.items() if path.name == "infer_op_params.h"
         )
-        self._types = {
-            path: declarations(text) for path, text in headers.items() if path.name != "infer_op_params.h"
-        }
+        self._types = {path: declarations(text) for path, text in headers.items() if path.name != "infer_op_params.h"}
         self._param_headers = [
             path for path, types in self._types.items() if any(t.name.startswith("atb::infer::") for t in types)
         ]

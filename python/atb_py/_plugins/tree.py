@@ -72,7 +72,9 @@ class _Tree:
     def _configs(self, usual_name: str, pattern: str) -> list[Path]:
         """Files of the usual kind of name, or else every file of that format."""
         suffixes = (".ini",) if usual_name.endswith(".ini") else (".yaml", ".yml")
-        candidates = [file for file in self._texts if file.suffix in suffixes and file.name not in ("pytest.ini", "tox.ini")]
+        candidates = [
+            file for file in self._texts if file.suffix in suffixes and file.name not in ("pytest.ini", "tox.ini")
+        ]
         if not candidates:
             raise CompileError(f"{self._root} has no {usual_name}; add one, anywhere in it, with the operator's entry")
         return [file for file in candidates if re.fullmatch(pattern, file.name)] or candidates

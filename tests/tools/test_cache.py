@@ -1,0 +1,112 @@
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import atb_py
+from atb_py._build import cache
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("ATB_PY_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "builds"
+
+
+class Builder:
+    def __init__(self, header=None):
+        self.header, self.calls = header, 0
+
+    def __call__(self, output):
+        self.calls += 1
+        output.write_bytes(self.header.read_bytes() if self.header else b"built")
+        return cache.snapshot([str(self.header)] if self.header else [], time.time_ns())
+
+
+def test_builds_once_for_each_key_and_compiler_setting(monkeypatch):
+    build = Builder()
+    first = cache.cached("a.so", 1, build).path
+    assert (cache.cached("a.so", 1, build).path, build.calls) == (first, 1)
+    assert cache.cached("a.so", 2, build).path != first
+    monkeypatch.setenv("CXXFLAGS", "-DOTHER")
+    assert cache.cached("a.so", 1, build).path != first
+
+
+def test_a_changed_header_gives_a_new_path(tmp_path):
+    build = Builder(tmp_path / "a.h")
+    build.header.write_text("one")
+    first = cache.cached("a.so", 1, build).path
+    build.header.write_text("two")
+    second = cache.cached("a.so", 1, build).path
+    assert (second.read_text(), first.exists()) == ("two", False)
+
+
+def test_a_header_saved_during_the_build_is_not_trusted(tmp_path):
+    started = time.time_ns() - 10**9
+    (tmp_path / "a.h").write_text("late")
+    assert cache.snapshot([str(tmp_path / "a.h")], started) != {str(tmp_path / "a.h"): cache.checksum(tmp_path / "a.h")}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [(None, b"bui"), (None, None), ("manifest.json", b"{"), ("manifest.json", b"[1]")]
+)
+def test_a_corrupt_entry_is_named_and_built_again(name, content):
+    path = cache.cached("a.so", 1, Builder()).path
+    victim = path.with_name(name or path.name)
+    victim.unlink() if content is None else victim.write_bytes(content)
+    with pytest.warns(RuntimeWarning, match=f"{path.parent.name} is corrupt: .*building it again"):
+        assert cache.cached("a.so", 1, Builder()).path.read_bytes() == b"built"
+
+
+def test_a_failed_build_leaves_nothing(folder):
+    def fail(output):
+        output.write_text("half")
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cache.cached("a.so", 1, fail)
+    assert list(folder.iterdir()) == []
+
+
+def test_rivals_share_one_build():
+    build, together = Builder(), threading.Barrier(6)
+
+    def slowly(output):
+        time.sleep(0.05)
+        return build(output)
+
+    def ask(_):
+        together.wait()
+        return cache.cached("a.so", 1, slowly).path
+
+    with ThreadPoolExecutor(6) as pool:
+        assert len(set(pool.map(ask, range(6)))) == 1
+    assert build.calls == 1
+
+
+def test_the_entries_used_longest_ago_go(folder, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_ENTRIES", 2)
+    used, unused = (cache.cached("a.so", key, Builder()).path for key in (1, 2))
+    (folder / "notes").mkdir()
+    for age, path in enumerate((used, unused)):
+        os.utime(path.parent, (age, age))
+    cache.cached("a.so", 1, Builder())
+    cache.cached("a.so", 3, Builder())
+    assert (used.exists(), unused.parent.exists(), (folder / "notes").exists()) == (True, False, True)
+
+
+def test_an_unusable_folder_names_the_cure(tmp_path):
+    (tmp_path / "cache").write_text("a file")
+    with pytest.raises(atb_py.CompileError, match=r"cannot be written .*set ATB_PY_CACHE_DIR"):
+        cache.cached("a.so", 1, Builder())
+
+
+def test_the_default_folder_is_the_users(tmp_path, monkeypatch):
+    monkeypatch.delenv("ATB_PY_CACHE_DIR")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", "")
+    assert cache.cache_folder() == tmp_path / ".cache" / "atb_py"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "other"))
+    assert cache.cache_folder() == tmp_path / "other" / "atb_py"

@@ -1,0 +1,142 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import atb_py
+from atb_py.cli import main
+
+LAUNCHES = Path(__file__).with_name("launches")
+EXPECTED = "plain 6\ndefaults 8\nwrapper 9\ntemplate 7\ndeduced 1\npointer 1\nlambda 4\nmacro 5\nheader 42\n"
+PROGRAM = """\
+#include "acl/acl.h"
+#include "kernel_operator.h"
+__global__ __aicore__ void kernel(int count)
+{
+    AscendC::TPipe pipe;
+    AscendC::TBuf<> buffer;
+    pipe.InitBuffer(buffer, 64);
+    AscendC::Duplicate(buffer.Get<float>(), 1.0f, count);
+}
+int main()
+{
+    aclrtSetDevice(0);
+    kernel<<<1,
+             nullptr, nullptr>>>(COUNT);
+    return aclrtSynchronizeDevice() != 0;
+}
+"""
+
+
+def cc(*words):
+    return main(["cc", *map(str, words)])
+
+
+def run(*command, **options):
+    environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment, **options)
+
+
+def test_every_kind_of_launch_from_an_awkward_folder(tmp_path, capfd):
+    folder = shutil.copytree(LAUNCHES, tmp_path / 'it\'s a "folder", $x 目录')
+    source = folder / "main.asc"
+    source.write_bytes(("// 注释\n" + source.read_text()).replace("\n", "\r\n").encode("utf-8-sig"))
+    options = ["-I", folder / "include", "-DANSWER=42", "-O0", "-Wall", "-Wextra", "--npu-arch=dav-2201"]
+
+    assert cc(source, *options, "-o", folder / "a b") == 0
+
+    assert capfd.readouterr().err == ""
+    assert run(folder / "a b").stdout == EXPECTED
+
+
+@pytest.mark.slow
+def test_objects_and_shared_libraries(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("k.asc").write_text('#include "kernel_operator.h"\n__global__ __cube__ void k(int *o) { *o = ASCEND_IS_AIC; }')
+    Path("m.cpp").write_text(
+        '#include "acl/acl.h"\nextern __global__ void k(int *);\n'
+        "int main() { int *o, h = 0; aclrtSetDevice(0); aclrtMalloc((void **)&o, 4, ACL_MEM_MALLOC_HUGE_FIRST);\n"
+        "k<<<1, 0, nullptr>>>(o); aclrtSynchronizeDevice(); aclrtMemcpy(&h, 4, o, 4, ACL_MEMCPY_DEVICE_TO_HOST);\n"
+        "return 10 + h; }"
+    )
+    assert cc("-c", "k.asc", "-MMD") == 0
+    assert f"{tmp_path}/k.asc" in Path("k.d").read_text().split()
+    assert cc("-shared", "k.o", "-o", "libk.so") == 0
+    assert cc("m.cpp", "./libk.so", "-o", "m") == 0
+    assert run("./m").returncode == 11
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("COUNT);\n    return", "1);\n    return nothing +", "p.asc:15:"),
+        (">>>", ">>", "p.asc:13:"),
+    ],
+)
+def test_errors_name_the_users_line(tmp_path, capfd, old, new, message):
+    (tmp_path / "p.asc").write_text(PROGRAM.replace(old, new))
+    assert cc(tmp_path / "p.asc", "-DCOUNT=1", "-o", tmp_path / "p") == 1
+    errors = [line for line in capfd.readouterr().err.splitlines() if "error" in line]
+    assert errors[0].startswith(f"{tmp_path}/{message}")
+    assert not (tmp_path / "p").exists()
+
+
+def test_check_reports_the_users_line(tmp_path):
+    (tmp_path / "p.asc").write_text(PROGRAM)
+    assert cc("--check", tmp_path / "p.asc", "-DCOUNT=17", "-o", tmp_path / "p") == 0
+    result = run(tmp_path / "p")
+    assert result.returncode == 1
+    assert f"{tmp_path}/p.asc:8: error[local-out-of-bounds]" in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(shutil.which("gdb") is None, reason="needs gdb")
+def test_gdb_shows_the_users_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("p.asc").write_text(PROGRAM)
+    assert cc("p.asc", "-g", "-O0", "-DCOUNT=1", "-o", "p") == 0
+    shown = run("gdb", "-nx", "-batch", "-ex", "info line p.asc:8", "-ex", "list p.asc:13,13", tmp_path / "p", cwd="/")
+    assert 'Line 8 of "p.asc" starts at address' in shown.stdout
+    assert "kernel<<<1," in shown.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(shutil.which("cmake") is None, reason="needs CMake")
+def test_cmake_package_builds_and_notices_edits(tmp_path, examples):
+    source, build = shutil.copytree(examples / "add_program", tmp_path / "my source"), tmp_path / "build"
+    configured = run("cmake", "-S", source, "-B", build, f"-Datb_py_ROOT={atb_py.sdk_path()}")
+    assert configured.returncode == 0, configured.stderr
+    (source / "blocks.h").write_text("constexpr unsigned BLOCKS = 8;\n")
+    text = (source / "add.asc").read_text().replace("constexpr uint32_t BLOCKS = 8;", '#include "blocks.h"')
+    (source / "add.asc").write_text(text)
+    for count in (16384, 4096):
+        built = run("cmake", "--build", build)
+        assert built.returncode == 0, built.stdout + built.stderr
+        assert run(build / "add").stdout == f"{count} of {count} sums are right\n"
+        (source / "blocks.h").write_text("constexpr unsigned BLOCKS = 2;\n")
+
+
+def test_refusals(tmp_path, capsys, monkeypatch):
+    source = tmp_path / "p.asc"
+    source.write_text(PROGRAM)
+    for words, message in [
+        ((), "no input file"),
+        ((tmp_path / "gone.asc",), "no file"),
+        ((tmp_path,), "is a folder"),
+        ((source, "-o"), "-o needs"),
+        ((source, "-o", source), "both an input and the output"),
+        ((source, f"-o{source}"), "both an input and the output"),
+    ]:
+        assert cc(*words) != 0
+        assert message in capsys.readouterr().err
+    assert source.read_text() == PROGRAM
+
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert cc(source) == 1
+    assert "CXX names the C++ compiler no-such-compiler" in capsys.readouterr().err
+    monkeypatch.delenv("CXX")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert cc(source) == 1
+    assert "apt install g++" in capsys.readouterr().err
