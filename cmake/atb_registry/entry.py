@@ -7,8 +7,8 @@ from .text import without_comments
 
 def to_cpp(file_name: str, source: str, function: str, kernel: str, kind: str) -> str:
     keys = re.findall(r"TILING_KEY_IS\s*\(\s*([^)]*?)\s*\)", without_comments(source))
-    # A key that is given by name could be any number.
-    literal_keys = ", ".join(keys) if all(key[:1].isdigit() for key in keys) else ""
+    # A key that is given by name, or computed, could be any number.
+    literal_keys = ", ".join(keys) if all(re.fullmatch(r"[0-9]\w*", key) for key in keys) else ""
     return (
         '#include "mki/kernel_entry.h"\n'
         f'#include "{file_name}"\n'

@@ -1,6 +1,7 @@
 """op_list.yaml: which kernels each operator has, and for which targets they are built."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,51 +41,76 @@ class _Node:
 
 
 def parse(paths: Iterable[Path]) -> OpList:
-    """Read YAML's nested mappings, in block style or with braces on one line."""
+    """Read YAML's nested mappings, in block style or with braces."""
     root = _Node(Line(Path(), 0, ""))
     for path in paths:
         _read_into(root, path)
     return OpList({name: node.line for name, node in root.children.items()}, list(_entries(root)))
 
 
+class _Token(NamedTuple):
+    text: str
+    line: Line
+
+
+def _statements(path: Path) -> Iterator[deque[_Token]]:
+    """The tokens of each line, with those of the following lines while a brace is open."""
+    tokens: deque[_Token] = deque()
+    open_braces = 0
+    for line in read_lines([path]):
+        if line.text not in ("---", "...") and not line.text.startswith("%YAML"):
+            words = re.findall(r"[{}:,]|[^\s{}:,]+", line.text)
+            tokens += (_Token(re.sub(r"""^(["'])(\w.*)\1$""", r"\2", word), line) for word in words)
+            open_braces += words.count("{") - words.count("}")
+            if open_braces <= 0:
+                yield tokens
+                tokens, open_braces = deque(), 0
+    if tokens:
+        raise tokens[0].line.error("a '{' on this line is not closed")
+
+
 def _read_into(root: _Node, path: Path) -> None:
     ancestors = [(-1, root)]
     child_indent: dict[int, int] = {}
-    for line in read_lines([path]):
+    for tokens in _statements(path):
+        line = tokens[0].line
         text = line.text.expandtabs(4)
-        if text in ("---", "...") or text.startswith("%YAML"):
-            continue
         indent = len(text) - len(text.lstrip())
         while ancestors[-1][0] >= indent:
             ancestors.pop()
         parent = ancestors[-1][1]
         if child_indent.setdefault(id(parent), indent) != indent:
             raise line.error("this line is not indented as the others of its level are")
-        tokens = [token.strip("\"'") for token in re.findall(r"[{}:,]|[^\s{}:,]+", text)]
-        node = _read_pair(parent, tokens, line, depth=0)
+        if tokens[0].text == "{":
+            _read_braces(parent, tokens, depth=0)
+        else:
+            ancestors.append((indent, _read_pair(parent, tokens, depth=0)))
         if tokens:
-            raise line.error(f"unexpected '{tokens[0]}'")
-        ancestors.append((indent, node))
+            raise tokens[0].line.error(f"unexpected '{tokens[0].text}'")
 
 
-def _read_pair(parent: _Node, tokens: list[str], line: Line, depth: int) -> _Node:
+def _read_pair(parent: _Node, tokens: deque[_Token], depth: int) -> _Node:
     """Consume `key: value` from the front of tokens."""
-    if tokens[1:2] != [":"] or depth > 2:
-        raise line.error("expected 'Name:', as in 'XOperation:', 'XKernel:' or 'ascend910b: true'")
-    node = parent.add(tokens[0], line)
-    del tokens[:2]
-    if tokens[:1] == ["{"]:
-        while tokens[:1] == ["," if node.children else "{"]:
-            del tokens[0]
-            if tokens[:1] == ["}"]:
-                break
-            _read_pair(node, tokens, line, depth + 1)
-        if tokens[:1] != ["}"]:
-            raise line.error("'{' is not closed on this line")
-        del tokens[0]
-    elif tokens:
-        node.value = tokens.pop(0)
+    key = tokens.popleft()
+    if not tokens or tokens.popleft().text != ":" or key.text in "{}:," or depth > 3:
+        raise key.line.error("expected 'Name:', as in 'XOperation:', 'XKernel:' or 'ascend910b: true'")
+    node = parent.add(key.text, key.line)
+    if tokens and tokens[0].text == "{":
+        _read_braces(node, tokens, depth)
+    elif tokens and tokens[0].text not in "}:,":
+        node.value = tokens.popleft().text
     return node
+
+
+def _read_braces(node: _Node, tokens: deque[_Token], depth: int) -> None:
+    """Consume `{pair, pair}`, whose closing brace _statements has seen."""
+    separator = tokens.popleft()
+    while separator.text != "}":
+        if tokens[0].text != "}":
+            _read_pair(node, tokens, depth + 1)
+        separator = tokens.popleft()
+        if separator.text not in (",", "}"):
+            raise separator.line.error(f"unexpected '{separator.text}'; separate the entries with commas")
 
 
 def _entries(root: _Node) -> Iterator[Entry]:

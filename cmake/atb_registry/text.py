@@ -18,6 +18,7 @@ class Line(NamedTuple):
     text: str
 
     def error(self, message: str) -> ConfigError:
+        message = re.sub(r"(\S{60})\S{20,}(\S{10})", r"\1...\2", message) if len(message) > 500 else message
         return ConfigError(f"{self.path}:{self.number}: error: {message}")
 
 
@@ -52,5 +53,5 @@ def without_comments(source: str) -> str:
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     known = list(choices)
-    close = difflib.get_close_matches(word, known, n=1)
+    close = difflib.get_close_matches(word.lower(), known, n=1)
     return f"did you mean '{close[0]}'?" if close else f"use one of {', '.join(known)}"

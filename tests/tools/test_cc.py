@@ -24,7 +24,7 @@ int main()
 {
     aclrtSetDevice(0);
     kernel<<<1,
-             nullptr, nullptr>>>(COUNT);
+             nullptr, nullptr>>>(FILL_LENGTH);
     return aclrtSynchronizeDevice() != 0;
 }
 """
@@ -71,13 +71,13 @@ def test_objects_and_shared_libraries(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("COUNT);\n    return", "1);\n    return nothing +", "p.asc:15:"),
+        ("FILL_LENGTH);\n    return", "1);\n    return nothing +", "p.asc:15:"),
         (">>>", ">>", "p.asc:13:"),
     ],
 )
 def test_errors_name_the_users_line(tmp_path, capfd, old, new, message):
     (tmp_path / "p.asc").write_text(PROGRAM.replace(old, new))
-    assert cc(tmp_path / "p.asc", "-DCOUNT=1", "-o", tmp_path / "p") == 1
+    assert cc(tmp_path / "p.asc", "-DFILL_LENGTH=1", "-o", tmp_path / "p") == 1
     errors = [line for line in capfd.readouterr().err.splitlines() if "error" in line]
     assert errors[0].startswith(f"{tmp_path}/{message}")
     assert not (tmp_path / "p").exists()
@@ -85,7 +85,7 @@ def test_errors_name_the_users_line(tmp_path, capfd, old, new, message):
 
 def test_check_reports_the_users_line(tmp_path):
     (tmp_path / "p.asc").write_text(PROGRAM)
-    assert cc("--check", tmp_path / "p.asc", "-DCOUNT=17", "-o", tmp_path / "p") == 0
+    assert cc("--check", tmp_path / "p.asc", "-DFILL_LENGTH=17", "-o", tmp_path / "p") == 0
     result = run(tmp_path / "p")
     assert result.returncode == 1
     assert f"{tmp_path}/p.asc:8: error[local-out-of-bounds]" in result.stderr
@@ -96,7 +96,7 @@ def test_check_reports_the_users_line(tmp_path):
 def test_gdb_shows_the_users_line(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("p.asc").write_text(PROGRAM)
-    assert cc("p.asc", "-g", "-O0", "-DCOUNT=1", "-o", "p") == 0
+    assert cc("p.asc", "-g", "-O0", "-DFILL_LENGTH=1", "-o", "p") == 0
     shown = run("gdb", "-nx", "-batch", "-ex", "info line p.asc:8", "-ex", "list p.asc:13,13", tmp_path / "p", cwd="/")
     assert 'Line 8 of "p.asc" starts at address' in shown.stdout
     assert "kernel<<<1," in shown.stdout

@@ -20,6 +20,7 @@ _OPTIONS_WITH_VALUE = frozenset(
     "-o -x -I -D -U -L -l -u -z -T -MF -MT -MQ -iquote -isystem -idirafter -isysroot -include -imacros "  # noqa: SIM905
     "-Xlinker -Xclang -Xassembler -Xpreprocessor -target --param".split()
 )
+_JOINED_OPTIONS = ("-I", "-iquote", "-isystem", "-MF", "-o", "-x")
 _HIDDEN_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]*[^\s\"<]|__has_include", re.MULTILINE)
 
 
@@ -27,7 +28,7 @@ def split(words: Sequence[str]) -> list[tuple[str, str]]:
     """Pair each option with its value, or with "". An input file is the value of the option ""."""
     pairs, rest = [], iter(words)
     for word in rest:
-        joined = next((option for option in ("-I", "-iquote", "-isystem", "-MF", "-x") if word.startswith(option)), "")
+        joined = next((option for option in _JOINED_OPTIONS if word.startswith(option)), "")
         if word in _OPTIONS_WITH_VALUE:
             pairs.append((word, next(rest, "")))
         elif joined:
@@ -103,19 +104,30 @@ def _copy_sources(
     """Return where the compiler finds each source that needed a copy, and the options that the copies need."""
     sources = [path for path in _values(pairs, "") if path.endswith(SOURCE_SUFFIXES)]
     units = {source: texts for source in sources if (texts := read_unit(source, command, cwd))}
-    results = {source: rewrite(texts) for source, texts in units.items()}
+    results = {source: _as_cpp(source, texts) for source, texts in units.items()}
     if results == units and not any(_is_utf16(Path(cwd, path)) for texts in units.values() for path in texts):
         return {}, []
     copies, additions = {}, [f"-fdebug-prefix-map={mirror.root}="]
-    for source, texts in results.items():
-        prelude = ""
-        if texts != units[source]:
-            prelude = '#include "plugin/asc_launch.h"\n' + line_directive(1, source)
+    for texts in results.values():
         for path, text in texts.items():
-            copies[path] = mirror.write(path, prelude + text if path == source else text)
+            copies[path] = mirror.write(path, text)
             if _HIDDEN_INCLUDE.search(text):
                 additions += ["-iquote", os.path.dirname(path) or "."]
     return copies, additions
+
+
+def _as_cpp(source: str, texts: dict[str, str]) -> dict[str, str]:
+    result = rewrite(texts)
+    headers = ["plugin/asc_launch.h"] if result != texts else []
+    # The vendor's compiler knows the qualifiers without any include.
+    everything = "".join(texts.values())
+    if re.search(r"\b__global__\b", everything) and "kernel_operator.h" not in everything:
+        headers.append("ascendc_api/language.h")
+    if headers:
+        result[source] = (
+            "".join(f"#include <{name}>\n" for name in headers) + line_directive(1, source) + result[source]
+        )
+    return result
 
 
 def _is_utf16(path: Path) -> bool:

@@ -104,6 +104,10 @@ class SharedFiles:
             )
         scopes = tuple(f"{param}::" for param in described)
         types = [found for found in self._known_types() if f"{found.name}::".startswith(scopes)]
+        for missing in set(described) - {found.name for found in types}:
+            raise CompileError(
+                f"{self._root}: no header defines {missing}; write that struct in include/atb/infer_op_params.h"
+            )
         enums = [found for found in self._own_types() if found.is_enum and found.name.count("::") == 2]
         public_enums = [found for found in enums if found.name.startswith(("atb::infer::", "atb::customize::"))]
         return "\n".join([*lines, frame.describe_operators(operators, public_enums + types)])

@@ -85,10 +85,8 @@ class _Tree:
         for file, text in self._texts.items():
             if file.suffix in (".cpp", ".cc", ".cxx") and file not in listed:
                 code = configs.text.without_comments(text)
-                is_apart = any(file.is_relative_to(lists.folder) for lists in self._lists) or not {
-                    "tests",
-                    "example",
-                }.isdisjoint(file.relative_to(self._root).parts)
+                is_apart = any(file.is_relative_to(lists.folder) for lists in self._lists)
+                is_apart |= any(part in ("tests", "example") for part in file.relative_to(self._root).parts)
                 is_wanted = not is_apart or re.search(r"\bnamespace\s+atb\b|OperationCreate\b|OpParamToJson", code)
                 if is_wanted and not _TEST_OR_DEMO.search(code) and "__aicore__" not in code:
                     found.append(file)
