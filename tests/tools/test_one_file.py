@@ -104,6 +104,49 @@ def test_every_kind_of_field_reaches_the_rules(new):
 
 
 @pytest.mark.slow
+def test_an_optional_input_a_workspace_and_a_kernel_type(tmp_path):
+    (tmp_path / "probe.asc").write_text("""
+        #include <cstdint>
+        struct ProbeTilingData { int32_t extraLength; };
+        #if defined(__CCE_AICORE__)
+        #include "kernel_operator.h"
+        extern "C" __global__ __cube__ void probe(GM_ADDR, GM_ADDR extra, __gm__ int32_t *out, __gm__ int32_t *work,
+                                                  __gm__ ProbeTilingData *tiling)
+        {
+            work[99] = tiling->extraLength;
+            out[0] = work[99], out[1] = extra != nullptr, out[2] = ASCEND_IS_AIC;
+        }
+        #else
+        const char *OPS_INFO = R"ini(input0.dtype=int32
+            input0.format=nd
+            input1.dtype=int32
+            input1.format=nd
+            input1.optional=true
+            output0.dtype=int32
+            output0.format=nd)ini";
+        using Tensors = Mki::SVector<Mki::Tensor>;
+        Mki::Status ProbeInferShape(const ProbeParam &, const Tensors &in, Tensors &out)
+        {
+            if (in[0].Numel() == 3) out[0].desc = in[0].desc;
+            return Mki::Status::OkStatus();
+        }
+        Mki::Status ProbeTiling(const ProbeParam &, const Tensors &in, ProbeTilingData &tiling, Mki::KernelInfo &info)
+        {
+            tiling.extraLength = in[1].Numel();
+            info.SetBlockDim(1);
+            info.GetScratchSizes().push_back(400);
+            return Mki::Status::OkStatus();
+        }
+        #endif
+    """)
+    atb_py.load_operator(tmp_path)
+    probe, x = atb_py.Operation("ProbeOperation"), np.zeros(3, np.int32)
+    assert [probe(x, None).tolist(), probe(x, x[:2]).tolist()] == [[0, 0, 1], [2, 1, 1]]
+    with pytest.raises(atb_py.InvalidShapeError, match="the shape rule leaves output 0"):
+        probe(x[:2], None)
+
+
+@pytest.mark.slow
 def test_a_fault_leaves_the_process_usable(new, add):
     source = new().replace("xGm[offset]", "xGm[offset + 100000000]")
     atb_py.load_operator(source.folder)

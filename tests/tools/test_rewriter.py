@@ -2,10 +2,12 @@
 
 import random
 import re
+from pathlib import Path
 
 import pytest
 
 from atb_py._asc import sources
+from atb_py._asc.command import rewritten
 from atb_py._asc.tokens import decode, encode, lex
 
 
@@ -117,6 +119,7 @@ CUBE_CLASS = "namespace n { template <class T> class Cube { __aicore__ void Run(
         (CUBE_CLASS + "__global__ void k() { n::Cube<half>().Run(); } __global__ void v() {}", ["MixType(1,0)"]),
         (CUBE_CLASS + "__global__ void k() { n::Cube<half> c; TQue<VECIN, 1> q; }", ["MixType(1,2)"]),
         ("class C; void C::Run() { Mmad(); } using D = C; __global__ void k() { D().Run(); }", ["MixType(1,0)"]),
+        ("__global__ void k() { if ASCEND_IS_AIC { return; } op.LoadData(); }", []),
         ("__global__ void k() { REGIST_MATMUL_OBJ(p); }", ["MixType(1,2)"]),
         ("#define ASCENDC_CUBE_ONLY\n__global__ void k() { REGIST_MATMUL_OBJ(p); }", ["MixType(1,0)"]),
     ],
@@ -136,6 +139,20 @@ def test_encodings_and_line_ends(encoding, newline):
     written = encode(rewrite(decode(text.encode(encoding))))
     assert written.endswith(b"\n#define L  ATB_PY_LAUNCH(k)(1, \\\n 0)\n")
     assert written.startswith("// 加法".encode("gbk" if encoding == "gbk" else "utf-8"))
+
+
+def test_copies_never_land_on_an_original(tmp_path):
+    header, text = tmp_path / "k.h", "void f() { k<<<1>>>(); }"
+    header.write_text(text)
+    (tmp_path / "a.asc").write_text(f'#include "{header}"\n{text}')
+    past_the_root = "../" * 40 + str(tmp_path / "a.asc")
+
+    with rewritten(["c++", past_the_root], str(tmp_path)) as command:
+        copy = Path(command[3]).read_text()
+        assert "ATB_PY_LAUNCH" in Path(re.search('#include "(.*)"', copy)[1]).read_text()
+
+    assert "ATB_PY_LAUNCH" in copy
+    assert [(tmp_path / "a.asc").read_text().endswith(text), header.read_text()] == [True, text]
 
 
 def test_fuzz_programs_of_known_parts():

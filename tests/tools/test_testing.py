@@ -39,6 +39,18 @@ def test_a_right_operator_passes_every_shape():
     assert check_operator("AddcustomOperation", lambda x, y: x + y) == len(AWKWARD_SHAPES)
 
 
+def test_a_graph_needs_its_dtypes():
+    add = atb_py.Operation("AddcustomOperation")
+
+    @atb_py.graph
+    def add3(x, y, z):
+        return add(add(x, y), z)
+
+    assert check_operator(add3, lambda x, y, z: x + y + z, dtypes=["int32"], shapes=[(5,), (3, 9)]) == 2
+    with pytest.raises(atb_py.InvalidParamError, match="pass dtypes="):
+        check_operator(add3, lambda x, y, z: x + y + z)
+
+
 def test_inputs_of_other_shapes_and_refused_shapes():
     def rms_norm(x, gamma):
         return x / np.sqrt(np.mean(x * x, -1, keepdims=True) + 1e-5) * gamma

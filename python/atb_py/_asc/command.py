@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from .sources import read_with_headers, rewrite
+from .sources import read_with_headers, redirect_includes, rewrite
 from .tokens import encode, line_directive
 
 SOURCE_SUFFIXES = (".asc", ".cce", ".cpp", ".cc", ".cxx")
@@ -20,7 +20,7 @@ _OPTIONS_WITH_VALUE = frozenset(
     "-o -x -I -D -U -L -l -u -z -T -MF -MT -MQ -iquote -isystem -idirafter -isysroot -include -imacros "  # noqa: SIM905
     "-Xlinker -Xclang -Xassembler -Xpreprocessor -target --param".split()
 )
-_JOINED_OPTIONS = ("-I", "-iquote", "-isystem", "-MF", "-o", "-x")
+_JOINED_OPTIONS = ("-D", "-I", "-iquote", "-isystem", "-MF", "-o", "-x")
 _HIDDEN_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]*[^\s\"<]|__has_include", re.MULTILINE)
 
 
@@ -42,46 +42,49 @@ def _values(pairs: list[tuple[str, str]], option: str) -> list[str]:
     return [value for name, value in pairs if name == option]
 
 
-def _user_folders(pairs: list[tuple[str, str]], option: str, cwd: str) -> list[str]:
-    system = {os.path.realpath(os.path.join(cwd, path)) for path in (*_values(pairs, "-isystem"), *_SYSTEM_FOLDERS)}
-    return [path for path in _values(pairs, option) if os.path.realpath(os.path.join(cwd, path)) not in system]
-
-
 def read_unit(source: str, words: Sequence[str], cwd: str = ".") -> dict[str, str]:
     """Return the texts of a source and of the user's headers that a compiler with these options would find."""
     pairs = split(words)
-    return read_with_headers(source, _user_folders(pairs, "-iquote", cwd), _user_folders(pairs, "-I", cwd), cwd)
+    system = [*_values(pairs, "-isystem"), *_SYSTEM_FOLDERS]
+    return read_with_headers(source, _values(pairs, "-iquote"), _values(pairs, "-I"), system, cwd)
 
 
 class _Mirror:
-    def __init__(self, root: str, cwd: str) -> None:
-        self.root, self._cwd = root, os.path.realpath(cwd)
-        self._copies: dict[str, str] = {}
+    def __init__(self, folder: str, cwd: str, paths: Sequence[str]) -> None:
+        """The root lies so deep that no ".." in ``paths`` leads out of ``folder``, where it could hit an original."""
+        depth = max((path.split(os.sep).count("..") for path in paths), default=0)
+        self.root = os.path.join(os.path.realpath(folder), *["_"] * depth)
+        self._cwd = os.path.realpath(cwd)
+        self._first_copies: dict[str, str] = {}
 
-    def folder(self, path: str) -> str:
+    def twin(self, path: str) -> str:
+        return self.root + os.path.join(self._cwd, path)
+
+    def make_folder(self, path: str) -> str:
         """Make the folder's twin, and those that a ".." in its spelling passes through."""
-        twin = self.root + os.path.join(self._cwd, path)
-        os.makedirs(twin, exist_ok=True)
-        return twin
+        os.makedirs(self.twin(path), exist_ok=True)
+        return self.twin(path)
 
-    def write(self, path: str, text: str) -> str:
-        copy = os.path.join(self.folder(os.path.dirname(path)), os.path.basename(path))
-        first = self._copies.setdefault(os.path.realpath(os.path.join(self._cwd, path)), copy)
+    def write(self, path: str, text: str) -> None:
+        self.make_folder(os.path.dirname(path))
+        copy = self.twin(path)
+        first = self._first_copies.setdefault(os.path.realpath(os.path.join(self._cwd, path)), copy)
         if first == copy:
             Path(copy).write_bytes(encode(line_directive(1, path) + text))
         elif not os.path.exists(copy):
             os.link(first, copy)  # "#pragma once" must see one file.
-        return copy
 
 
 @contextmanager
 def rewritten(command: Sequence[str], cwd: str = ".") -> Iterator[list[str]]:
     """Yield the command that does the same for Ascend C. It is valid, in ``cwd``, until the block ends."""
     pairs = split(command)
-    with tempfile.TemporaryDirectory(prefix="atb_py-") as root:
-        mirror = _Mirror(os.path.realpath(root), cwd)
-        copies, additions = _copy_sources(pairs, command, mirror, cwd)
-        mirrored = [*_user_folders(pairs, "-I", cwd), *_user_folders(pairs, "-iquote", cwd)] if copies else []
+    texts = _texts_to_copy(command, cwd)
+    with tempfile.TemporaryDirectory(prefix="atb_py-") as folder:
+        mirror = _Mirror(folder, cwd, [*texts, *_values(pairs, "-I"), *_values(pairs, "-iquote")])
+        copies = {path: mirror.twin(path) for path in texts}
+        for path, text in texts.items():
+            mirror.write(path, redirect_includes(text, copies))
         words: list[str] = []
         chosen = current = "none"
         for option, value in pairs:
@@ -91,33 +94,33 @@ def rewritten(command: Sequence[str], cwd: str = ".") -> Iterator[list[str]]:
                 language = "c++" if value.endswith(SOURCE_SUFFIXES) else chosen
                 words += ["-x", language] if language != current else []
                 current, value = language, copies.get(value, value)
-            elif option in ("-I", "-iquote") and value in mirrored:
-                words += [option, mirror.folder(value)]
+            elif option in ("-I", "-iquote") and copies:
+                words += [option, mirror.make_folder(value)]
             words += filter(None, (option, value))
-        yield words + additions
+        if copies:
+            words.append(f"-fdebug-prefix-map={mirror.root}=")
+        # An include that the scan could not follow must still find its original.
+        for place in {os.path.dirname(path) for path, text in texts.items() if _HIDDEN_INCLUDE.search(text)}:
+            words += ["-iquote", place or "."]
+        yield words
         _mend_dependency_files(pairs, mirror.root, cwd)
 
 
-def _copy_sources(
-    pairs: list[tuple[str, str]], command: Sequence[str], mirror: _Mirror, cwd: str
-) -> tuple[dict[str, str], list[str]]:
-    """Return where the compiler finds each source that needed a copy, and the options that the copies need."""
-    sources = [path for path in _values(pairs, "") if path.endswith(SOURCE_SUFFIXES)]
-    units = {source: texts for source in sources if (texts := read_unit(source, command, cwd))}
-    results = {source: _as_cpp(source, texts) for source, texts in units.items()}
-    if results == units and not any(_is_utf16(Path(cwd, path)) for texts in units.values() for path in texts):
-        return {}, []
-    copies, additions = {}, [f"-fdebug-prefix-map={mirror.root}="]
-    for texts in results.values():
-        for path, text in texts.items():
-            copies[path] = mirror.write(path, text)
-            if _HIDDEN_INCLUDE.search(text):
-                additions += ["-iquote", os.path.dirname(path) or "."]
-    return copies, additions
+def _texts_to_copy(command: Sequence[str], cwd: str) -> dict[str, str]:
+    """Return the rewritten sources with their headers, or nothing if the originals will do."""
+    pairs = split(command)
+    defined = [value.partition("=")[0] for value in _values(pairs, "-D")]
+    originals: dict[str, str] = {}
+    results: dict[str, str] = {}
+    for source in _values(pairs, ""):
+        if source.endswith(SOURCE_SUFFIXES) and (texts := read_unit(source, command, cwd)):
+            originals |= texts
+            results |= _as_cpp(source, texts, defined)
+    return results if results != originals or any(_is_utf16(Path(cwd, path)) for path in originals) else {}
 
 
-def _as_cpp(source: str, texts: dict[str, str]) -> dict[str, str]:
-    result = rewrite(texts)
+def _as_cpp(source: str, texts: dict[str, str], defined: list[str]) -> dict[str, str]:
+    result = rewrite(texts, defined)
     headers = ["plugin/asc_launch.h"] if result != texts else []
     # The vendor's compiler knows the qualifiers without any include.
     everything = "".join(texts.values())

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from .tokens import Edit, Lexed, Token, partner, text_at
 
-_CUBE_WORDS = frozenset({"Mmad", "Fixpipe", "LoadData", "LoadDataWithTranspose", "ASCEND_IS_AIC"})
+# Not LoadData or ASCEND_IS_AIC: vector kernels have methods of that name, and return early on that test.
+_CUBE_WORDS = frozenset({"Mmad", "Fixpipe", "LoadData2DParams", "LoadData2dParams", "LoadDataWithTranspose"})
 _MATMUL_WORDS = frozenset({"REGIST_MATMUL_OBJ", "MatmulType"})
 _VECTOR_WORDS = frozenset({"VECIN", "VECOUT", "VECCALC", "UB", "ASCEND_IS_AIV", "AIV", "GetSubBlockIdx"})
 _DECLARED_TYPES = {
@@ -33,12 +34,12 @@ class Kernel(NamedTuple):
 
 
 class Program:
-    """One source with the headers that it includes."""
+    """One source with the headers that it includes, and the macros that the command line defines."""
 
-    def __init__(self, files: Iterable[Lexed]) -> None:
+    def __init__(self, files: Iterable[Lexed], defined: Iterable[str] = ()) -> None:
         self._macros: dict[str, list[str]] = defaultdict(list)
         self._mentions: dict[str, set[str]] = defaultdict(set)
-        self._defined: set[str] = set()
+        self._defined = set(defined)
         for file in files:
             self._defined.update(text_at(words, 1) for words in file.directives if text_at(words, 0) == "define")
             for name, body in file.macros():

@@ -14,9 +14,17 @@ _ASCEND_C = re.compile(r"<<\s*<|__global__|__aicore__|kernel_operator\.h|ASCENDC
 
 
 def read_with_headers(
-    source: str, quote_folders: Sequence[str], folders: Sequence[str], cwd: str = "."
+    source: str,
+    quote_folders: Sequence[str] = (),
+    folders: Sequence[str] = (),
+    system_folders: Sequence[str] = (),
+    cwd: str = ".",
 ) -> dict[str, str]:
-    """Return each file's text under the path that the compiler would give it. Conditionals are not evaluated."""
+    """Return each file's text under the path that the compiler would give it. Conditionals are not evaluated.
+
+    A header within ``system_folders`` is left out, unless it stands beside the file that includes it.
+    """
+    system = tuple(os.path.join(os.path.realpath(os.path.join(cwd, folder)), "") for folder in system_folders)
     texts: dict[str, str] = {}
     visited: set[tuple[str, str]] = set()
     pending = [source]
@@ -36,15 +44,27 @@ def read_with_headers(
         for quoted, angled in _INCLUDE.findall(texts[path]):
             for place in [folder, *quote_folders, *folders] if quoted else folders:
                 if os.path.isfile(os.path.join(cwd, header := os.path.join(place, quoted or angled))):
-                    pending.append(header)
+                    is_beside = quoted and place == folder and not os.path.isabs(quoted)
+                    if is_beside or not os.path.realpath(os.path.join(cwd, header)).startswith(system):
+                        pending.append(header)
                     break
     return texts
 
 
-def rewrite(texts: dict[str, str]) -> dict[str, str]:
+def redirect_includes(text: str, copies: dict[str, str]) -> str:
+    """Point each include that gives an absolute path at that file's copy, if it has one."""
+
+    def redirect(match: re.Match[str]) -> str:
+        name = match[1] or match[2]
+        return match[0].replace(name, copies.get(name, name)) if os.path.isabs(name) else match[0]
+
+    return _INCLUDE.sub(redirect, text)
+
+
+def rewrite(texts: dict[str, str], defined: Sequence[str] = ()) -> dict[str, str]:
     """Return the files of one translation unit as C++, each with as many lines as before."""
     lexed = {path: lex(text) for path, text in texts.items() if _ASCEND_C.search(text)}
-    program = Program(lexed.values())
+    program = Program(lexed.values(), defined)
     rewritten = dict(texts)
     for path, file in lexed.items():
         edits = [edit for run in file.runs() for edit in (*program.type_edits(run), *launch_edits(run))]

@@ -68,7 +68,7 @@ def _one_file(source: Path) -> _Export:
     if source.is_dir() or source.suffix == ".so":
         raise CompileError(f"{source} is no one-file operator; export takes what `atb-py new` writes, or addcustom")
     operator = one_file.parse(source, source.read_bytes())
-    headers = {os.path.normpath(path): text for path, text in read_with_headers(str(source), [], []).items()}
+    headers = {os.path.normpath(path): text for path, text in read_with_headers(str(source)).items()}
     base = os.path.commonpath([os.path.dirname(path) for path in headers])
     del headers[str(source)]
 

@@ -143,7 +143,7 @@ def _take_param(path: Path, stem: str, shared: str, host: str) -> tuple[str, str
 
 
 def _find_kernel(path: Path, source: str) -> tuple[str, str]:
-    headers = read_with_headers(str(path), [], [])
+    headers = read_with_headers(str(path))
     files: list[Lexed] = [lex(source), *(lex(text) for name, text in headers.items() if name != str(path))]
     program = Program(files)
     kernels = {kernel.name: kernel for file in files for kernel in program.kernels(file.code)}

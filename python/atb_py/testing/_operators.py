@@ -90,7 +90,8 @@ class _Trial:
         expected = expected if isinstance(expected, (tuple, list)) else (expected,)
         if len(expected) != len(results):
             raise param_error(f"check_operator: the reference returns {len(expected)} arrays, not {len(results)}")
-        for role, result, wanted in zip(self.operation.outputs or self._written(), results, expected, strict=False):
+        roles = self.operation._for_inputs(inputs).outputs or self._written()
+        for role, result, wanted in zip(roles, results, expected, strict=True):
             if difference := compare(to_array(result), to_array(wanted), self.precision):
                 position = difference.position
                 unwritten = position is not None and set(to_array(result)[position].tobytes()) == {_UNWRITTEN}
@@ -146,7 +147,7 @@ def _widen(value: Any) -> Any:
 
 
 def _shrink(trial: _Trial, failure: _Failure) -> _Failure:
-    """Bisect each extent, then drop those of 1, for as long as the failure stays of its kind."""
+    """Flatten, bisect each extent, then drop those of 1, for as long as the failure stays of its kind."""
 
     def still_fails(shape: Shape) -> bool:
         nonlocal failure
@@ -154,6 +155,8 @@ def _shrink(trial: _Trial, failure: _Failure) -> _Failure:
         failure = found if found is not None and found.kind == failure.kind else failure
         return failure is found
 
+    if len(failure.shape) > 1:
+        still_fails((math.prod(failure.shape),))
     for axis in range(len(failure.shape)):
         passing = 0
         while passing + 1 < failure.shape[axis]:
@@ -166,9 +169,9 @@ def _shrink(trial: _Trial, failure: _Failure) -> _Failure:
 
 
 def _combinations(operation: Operation, chosen: Iterable[Any] | None) -> list[tuple[str, ...]]:
-    """The dtypes of the inputs, for each combination that the operator accepts with ND tensors."""
+    """The dtypes of the inputs, for each combination that the operator accepts with ND tensors. A graph lists none."""
     roles = operation.inputs
-    columns = zip(*(zip(role.dtypes, role.formats, strict=True) for role in roles), strict=False)
+    columns = zip(*(zip(role.dtypes, role.formats, strict=False) for role in roles), strict=False)
     known = [tuple(dtype for dtype, _ in column) for column in columns if all(form == "nd" for _, form in column)]
     if chosen is None:
         if not known:
