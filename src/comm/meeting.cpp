@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdio>
+#include <fstream>
 #include <optional>
 
 #include "comm/failure.h"
@@ -189,12 +190,15 @@ private:
     std::shared_ptr<Segment> segment_;
 };
 
-/// Containers that share a network namespace number their processes independently.
+/// Containers that share a network namespace number their processes independently. Services share a parent, but not
+/// a cgroup.
 std::string NameProcess(pid_t process)
 {
     struct stat space = {};
     stat("/proc/self/ns/pid", &space);
-    return "process " + std::to_string(process) + " of " + std::to_string(space.st_ino) + " ";
+    std::string cgroup;
+    std::getline(std::ifstream("/proc/self/cgroup"), cgroup, '\0');
+    return "process " + std::to_string(process) + " of " + std::to_string(space.st_ino) + " in " + cgroup;
 }
 
 /// Whether the other ranks may well be this process's own threads or children, rather than its siblings.

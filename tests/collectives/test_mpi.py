@@ -144,6 +144,15 @@ def test_a_table_allows_more_ranks_than_devices_and_smaller_groups_meet_on_the_h
     assert printed == "55.0 15.0\n" * 10
 
 
+@needs_mpi
+def test_subgroups_of_a_table_in_a_cpp_program():
+    program = Path(os.environ.get("ATB_PY_BUILD_DIR", Path(__file__).parents[2] / "build")) / "tests" / "comm_test"
+    if not program.exists():
+        pytest.skip(f"{program} is not built")
+
+    assert run_with_mpi(4, [program, "ATableGivesTheWholeGroupAndSubgroups"]).count("passed") == 4
+
+
 def test_a_missing_library_is_an_error_that_says_so():
     launched = {"PMI_RANK": "0", "PMI_SIZE": "2", "ATB_MPI_LIBRARY": "/no/such/libmpi.so"}
 

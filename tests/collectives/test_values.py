@@ -177,6 +177,23 @@ def test_collectives_as_nodes_of_a_graph(rng):
     assert_array_equal(on_threads(3, body), [[once, 2 * once]] * 3)
 
 
+def test_nodes_without_outputs_keep_their_place_in_a_graph():
+    def body(rank):
+        broadcast, add = rank.op("Broadcast", rankRoot=1), atb_py.functional.add
+        pass_on = rank.op("Recv", srcRank=0) if rank.index else rank.op("Send", destRank=1)
+
+        @atb_py.graph
+        def stage(x):
+            doubled = add(x, x)
+            broadcast(doubled)
+            received = pass_on(add(doubled, x))
+            return add(doubled, doubled) if received is None else received
+
+        return stage(np.full(5, 10 * rank.index + 1, f16))
+
+    assert_array_equal(on_threads(2, body), [[44] * 5, [23] * 5])
+
+
 def queue(operation, inputs, outputs, stream):
     pack, context = atb_py.VariantPack(inputs, outputs), atb_py.Context(stream)
     operation.execute(pack, atb_py.Workspace(operation.setup(pack, context)), context)

@@ -24,6 +24,17 @@ template <class Body> void OnThreads(int count, const Body &body)
     }
 }
 
+/// tests/collectives also runs such a test under mpiexec.
+template <class Body> void OnThreadsOrUnderLauncher(int count, const Body &body)
+{
+    for (const char *name : {"PMI_RANK", "OMPI_COMM_WORLD_RANK"}) {
+        if (const char *rank = std::getenv(name)) {
+            return body(std::atoi(rank));
+        }
+    }
+    OnThreads(count, body);
+}
+
 Owned SumOver(HcclComm comm)
 {
     atb::infer::AllReduceParam param;
@@ -122,7 +133,7 @@ TEST(ProcessesCanCreateOneCommunicatorAfterAnother)
 TEST(ATableGivesTheWholeGroupAndSubgroups)
 {
     const RankTable table(4);
-    OnThreads(4, [&](int rank) {
+    OnThreadsOrUnderLauncher(4, [&](int rank) {
         char name[COMM_NAME_MAX_LENGTH] = {};
         CHECK_EQ(Sum(CreateHcclCommByRankTableFile(rank, 99, table.path.c_str(), name), 1 << rank), 15);
 
