@@ -36,24 +36,24 @@ std::string Convert(const std::string &spec, char letter, const PrintArgument &a
     const auto format = [&](const std::string &ending, auto value) { return Format((spec + ending).c_str(), value); };
     const auto integer = static_cast<int64_t>(argument.integer);
     if (std::strchr("fFeEgGaA", letter) != nullptr) {
-        return format({letter}, argument.kind == Kind::REAL     ? argument.real
-                                : argument.kind == Kind::SIGNED ? static_cast<double>(integer)
+        return format({letter}, argument.kind == Kind::Real     ? argument.real
+                                : argument.kind == Kind::Signed ? static_cast<double>(integer)
                                                                 : static_cast<double>(argument.integer));
     }
-    if (argument.kind == Kind::REAL) {
+    if (argument.kind == Kind::Real) {
         return format("g", argument.real);
     }
     switch (letter) {
     case 's':
         return format("s",
-                      argument.kind == Kind::TEXT && integer != 0 ? reinterpret_cast<const char *>(integer) : "(null)");
+                      argument.kind == Kind::Text && integer != 0 ? reinterpret_cast<const char *>(integer) : "(null)");
     case 'p':
         return format("p", reinterpret_cast<const void *>(integer));
     case 'c':
         return format("c", static_cast<int>(integer));
     case 'd':
     case 'i':
-        return format(argument.kind == Kind::SIGNED ? "ld" : "lu", integer);
+        return format(argument.kind == Kind::Signed ? "ld" : "lu", integer);
     default:
         // As in C, a narrow argument is first widened to an int.
         return format({'l', letter}, argument.bytes <= 4 ? static_cast<uint32_t>(integer) : argument.integer);

@@ -52,7 +52,7 @@ void DeclareLaneMap(Instruction &instruction, const Lanes &lanes, const LaneMap 
 } // namespace
 
 Lanes::Lanes(const Instruction &instruction, Mask mask, int64_t repeat, uint32_t widestBits, int64_t maxRepeat)
-    : perRepeat(REPEAT_BYTES * 8 >> __builtin_ctz(widestBits)), isCountForm_(mask.form == Mask::Form::COUNT)
+    : perRepeat(REPEAT_BYTES * 8 >> __builtin_ctz(widestBits)), isCountForm_(mask.form == Mask::Form::Counted)
 {
     Core &core = instruction.core;
     if (isCountForm_) {
@@ -62,7 +62,7 @@ Lanes::Lanes(const Instruction &instruction, Mask mask, int64_t repeat, uint32_t
         }
         core.mask[0] = core.mask[1] = ~uint64_t{0};
         core.maskIsCounter = false;
-    } else if (mask.form == Mask::Form::BITS) {
+    } else if (mask.form == Mask::Form::Bits) {
         core.mask[0] = mask.bits[0];
         core.mask[1] = core.maskIsCounter ? 0 : mask.bits[1];
         if (perRepeat <= 64 && core.mask[1] != 0) {
@@ -70,14 +70,14 @@ Lanes::Lanes(const Instruction &instruction, Mask mask, int64_t repeat, uint32_t
                                 "has a non-zero mask[1], but a repeat of this type has at most "
                                 "64 lanes; set mask[1] to 0");
         }
-    } else if (mask.form == Mask::Form::LENGTH && core.maskIsCounter) {
+    } else if (mask.form == Mask::Form::Prefix && core.maskIsCounter) {
         core.mask[0] = mask.length;
-    } else if (mask.form == Mask::Form::LENGTH) {
+    } else if (mask.form == Mask::Form::Prefix) {
         SetPrefix(core.mask, std::min<uint64_t>(mask.length, perRepeat));
     }
     if (instruction.IsChecked()) {
         isCountForm_ ? core.checker->NoteMaskIsSet(core)
-                     : core.checker->NoteMaskUse(instruction, mask.form == Mask::Form::REGISTER);
+                     : core.checker->NoteMaskUse(instruction, mask.form == Mask::Form::Register);
     }
 
     if (isCountForm_ || core.maskIsCounter) {

@@ -171,7 +171,7 @@ void ReduceToOne(Instruction &instruction, const Reduction &call, const LocalRef
     if (lanes.repeats == 0) {
         return;
     }
-    const bool isCountForm = repeats.mask.form == Mask::Form::COUNT;
+    const bool isCountForm = repeats.mask.form == Mask::Form::Counted;
     const Folder folder(call, lanes, repeats.src0);
     lanes.Declare(instruction, folder.src, Access::READ);
     uint8_t *dst = instruction.Write("dst", call.dst, {resultBytes}, size);
@@ -257,7 +257,7 @@ void ReduceTensor(const Reduction &call, const LocalRef &work, const Repeats &re
     }
     // These pass their result through the scalar unit, which so waits for them.
     const Core &core = CurrentCore();
-    const bool isCountedSum = call.op == ReduceType::SUM && repeats.mask.form == Mask::Form::COUNT;
+    const bool isCountedSum = call.op == ReduceType::SUM && repeats.mask.form == Mask::Form::Counted;
     if (core.checker != nullptr && (withIndex || isCountedSum) && !core.isCube) {
         core.checker->Order(core, PIPE_V, PIPE_S);
     }
@@ -272,14 +272,14 @@ void ReduceEach(const Reduction &call, ReduceSpan span, const Repeats &repeats, 
     const Lanes lanes(instruction, repeats.mask, repeats.repeat, BitsOf(call.type));
     const Folder folder(call, lanes, repeats.src0);
     lanes.Declare(instruction, folder.src, Access::READ);
-    if (span == ReduceSpan::REPEAT) {
+    if (span == ReduceSpan::Repeat) {
         ReduceEachRepeat(instruction, call, lanes, folder, repeats.dst.repeat,
                          call.op == ReduceType::SUM ? ReduceOrder::ORDER_ONLY_VALUE : order);
-    } else if (span == ReduceSpan::PAIR && call.op != ReduceType::SUM) {
+    } else if (span == ReduceSpan::Pair && call.op != ReduceType::SUM) {
         instruction.Fail(Hazard::UNSUPPORTED_TYPE, "can only add on the 910B; use ReduceType::SUM");
     } else {
         ReduceGroups(instruction, call, lanes, folder, repeats.dst.repeat,
-                     span == ReduceSpan::PAIR ? 2 : lanes.perRepeat / 8);
+                     span == ReduceSpan::Pair ? 2 : lanes.perRepeat / 8);
     }
 }
 

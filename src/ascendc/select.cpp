@@ -52,7 +52,7 @@ Lanes ComparedLanes(const Instruction &instruction, const Repeats &repeats, uint
 {
     const uint64_t perRepeat = REPEAT_BYTES * 8 / bits;
     Core &core = instruction.core;
-    if (repeats.mask.form == Mask::Form::COUNT) {
+    if (repeats.mask.form == Mask::Form::Counted) {
         const uint64_t count = repeats.mask.length, rest = count % perRepeat;
         if (rest != 0 && instruction.IsChecked()) {
             instruction.Suspect(Hazard::PARAMETER_RANGE,
@@ -64,7 +64,7 @@ Lanes ComparedLanes(const Instruction &instruction, const Repeats &repeats, uint
     }
     const uint64_t before[] = {core.mask[0], core.mask[1]};
     const Lanes lanes(instruction, core.maskIsCounter ? repeats.mask : Mask(perRepeat), repeats.repeat, bits);
-    if (repeats.mask.form == Mask::Form::REGISTER) {
+    if (repeats.mask.form == Mask::Form::Register) {
         std::memcpy(core.mask, before, sizeof(before));
     }
     return lanes;

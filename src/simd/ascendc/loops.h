@@ -11,7 +11,7 @@ namespace atb_py::simd {
 using LaneLoop = void (*)(void *dst, const void *a, const void *b, size_t count);
 
 struct ElementwiseLoops {
-    static constexpr int OPS = static_cast<int>(ascendc::VectorOp::COUNT);
+    static constexpr int OPS = static_cast<int>(ascendc::VectorOp::End);
     static constexpr int TYPES = static_cast<int>(ascendc::ElementType::OTHER);
 
     LaneLoop Find(ascendc::VectorOp op, ascendc::ElementType type) const

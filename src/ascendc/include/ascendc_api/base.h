@@ -90,9 +90,9 @@ template <class T> uint64_t ScalarBits(const T &value)
 
 constexpr AscendC::Hardware MemoryOf(AscendC::TPosition position)
 {
-    using H = AscendC::Hardware;
-    constexpr H memories[] = {H::GM, H::L1, H::L0A, H::L1, H::L0B, H::L1, H::BIAS,   H::L0C,
-                              H::GM, H::UB, H::UB,  H::UB, H::GM,  H::L1, H::FIXBUF, H::GM};
+    using In = AscendC::Hardware;
+    constexpr In memories[] = {In::GM, In::L1, In::L0A, In::L1, In::L0B, In::L1, In::BIAS,   In::L0C,
+                               In::GM, In::UB, In::UB,  In::UB, In::GM,  In::L1, In::FIXBUF, In::GM};
     return memories[static_cast<int>(position)];
 }
 

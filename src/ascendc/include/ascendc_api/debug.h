@@ -9,25 +9,25 @@ namespace atb_py::ascendc {
 
 /// An argument of printf. Its type, not the format's length modifier, says how wide it is.
 struct PrintArgument {
-    enum class Kind : uint8_t { SIGNED, UNSIGNED, REAL, TEXT, POINTER };
+    enum class Kind : uint8_t { Signed, Unsigned, Real, Text, Pointer };
 
     template <class T> PrintArgument(T value) : bytes(sizeof(T))
     {
         if constexpr (std::is_same_v<T, bfloat16_t>) {
-            kind = Kind::REAL, real = AscendC::ToFloat(value);
+            kind = Kind::Real, real = AscendC::ToFloat(value);
         } else if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, half>) {
-            kind = Kind::REAL, real = static_cast<double>(value);
+            kind = Kind::Real, real = static_cast<double>(value);
         } else if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
             kind = std::is_convertible_v<T, const unsigned char *> || std::is_convertible_v<T, const char *>
-                       ? Kind::TEXT
-                       : Kind::POINTER;
+                       ? Kind::Text
+                       : Kind::Pointer;
             integer = reinterpret_cast<uintptr_t>(value);
         } else {
-            kind = std::is_unsigned_v<T> ? Kind::UNSIGNED : Kind::SIGNED, integer = static_cast<uint64_t>(value);
+            kind = std::is_unsigned_v<T> ? Kind::Unsigned : Kind::Signed, integer = static_cast<uint64_t>(value);
         }
     }
 
-    Kind kind = Kind::SIGNED;
+    Kind kind = Kind::Signed;
     uint8_t bytes;
     uint64_t integer = 0;
     double real = 0;

@@ -69,28 +69,28 @@ constexpr AscendC::HardEvent FreedEvent(AscendC::TPosition from, AscendC::TPosit
 /// The two ends of a TQue at `position`.
 constexpr AscendC::TPosition QueueSource(AscendC::TPosition position)
 {
-    using P = AscendC::TPosition;
+    using At = AscendC::TPosition;
     switch (position) {
-    case P::A2:
-        return P::A1;
-    case P::B2:
-        return P::B1;
-    case P::C2:
-    case P::C2PIPE2GM:
-        return P::C1;
-    case P::VECOUT:
-    case P::VECCALC:
-    case P::CO1:
+    case At::A2:
+        return At::A1;
+    case At::B2:
+        return At::B1;
+    case At::C2:
+    case At::C2PIPE2GM:
+        return At::C1;
+    case At::VECOUT:
+    case At::VECCALC:
+    case At::CO1:
         return position;
     default:
-        return P::GM;
+        return At::GM;
     }
 }
 
 constexpr AscendC::TPosition QueueTarget(AscendC::TPosition position)
 {
-    using P = AscendC::TPosition;
-    return position == P::VECOUT || position == P::CO1 ? P::GM : position;
+    using At = AscendC::TPosition;
+    return position == At::VECOUT || position == At::CO1 ? At::GM : position;
 }
 
 ATB_PY_PRIMITIVE void OpenPipe(AscendC::TPipe *pipe, Site site);

@@ -20,7 +20,7 @@ struct Reduction {
 };
 
 /// What one result of a single-instruction reduction covers.
-enum class ReduceSpan : uint8_t { PAIR, BLOCK, REPEAT };
+enum class ReduceSpan : uint8_t { Pair, Block, Repeat };
 
 ATB_PY_PRIMITIVE void ReduceTensor(const Reduction &call, const LocalRef &work, const Repeats &repeats, bool withIndex,
                                    Site site);
@@ -94,20 +94,20 @@ ATB_PY_EXTREME(ReduceMin, MIN)
 #define ATB_PY_REPEAT_FIRST(Name, op, span)                                                                            \
     ATB_PY_REDUCE_EACH(Name, op, span, int64_t repeat, _host::Mask mask, ReduceOrder::ORDER_ONLY_VALUE, ATB_PY_SITE)
 #define ATB_PY_ORDERED(Name, op)                                                                                       \
-    ATB_PY_REDUCE_EACH(Name, op, REPEAT, _host::Mask mask, int64_t repeat, order,                                      \
+    ATB_PY_REDUCE_EACH(Name, op, Repeat, _host::Mask mask, int64_t repeat, order,                                      \
                        ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX, ATB_PY_SITE)
 
 // clang-format off
-template <class T, bool isSetMask = true> ATB_PY_MASK_FIRST(WholeReduceSum, ReduceType::SUM, REPEAT)
+template <class T, bool isSetMask = true> ATB_PY_MASK_FIRST(WholeReduceSum, ReduceType::SUM, Repeat)
 template <class T, bool isSetMask = true> ATB_PY_ORDERED(WholeReduceMax, ReduceType::MAX)
 template <class T, bool isSetMask = true> ATB_PY_ORDERED(WholeReduceMin, ReduceType::MIN)
-template <class T, bool isSetMask = true> ATB_PY_REPEAT_FIRST(BlockReduceSum, ReduceType::SUM, BLOCK)
-template <class T, bool isSetMask = true> ATB_PY_REPEAT_FIRST(BlockReduceMax, ReduceType::MAX, BLOCK)
-template <class T, bool isSetMask = true> ATB_PY_REPEAT_FIRST(BlockReduceMin, ReduceType::MIN, BLOCK)
-template <class T, bool isSetMask = true> ATB_PY_REPEAT_FIRST(PairReduceSum, ReduceType::SUM, PAIR)
+template <class T, bool isSetMask = true> ATB_PY_REPEAT_FIRST(BlockReduceSum, ReduceType::SUM, Block)
+template <class T, bool isSetMask = true> ATB_PY_REPEAT_FIRST(BlockReduceMax, ReduceType::MAX, Block)
+template <class T, bool isSetMask = true> ATB_PY_REPEAT_FIRST(BlockReduceMin, ReduceType::MIN, Block)
+template <class T, bool isSetMask = true> ATB_PY_REPEAT_FIRST(PairReduceSum, ReduceType::SUM, Pair)
 template <ReduceType op, class T, bool isSetMask = true> ATB_PY_ORDERED(ReduceRepeat, op)
-template <ReduceType op, class T, bool isSetMask = true> ATB_PY_MASK_FIRST(ReduceDataBlock, op, BLOCK)
-template <ReduceType op, class T, bool isSetMask = true> ATB_PY_MASK_FIRST(ReducePairElem, op, PAIR)
+template <ReduceType op, class T, bool isSetMask = true> ATB_PY_MASK_FIRST(ReduceDataBlock, op, Block)
+template <ReduceType op, class T, bool isSetMask = true> ATB_PY_MASK_FIRST(ReducePairElem, op, Pair)
 
 #undef ATB_PY_ORDERED
 #undef ATB_PY_REPEAT_FIRST

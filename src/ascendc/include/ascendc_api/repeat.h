@@ -60,19 +60,19 @@ namespace atb_py::ascendc {
 
 /// Which lanes a vector call covers. As a parameter it accepts both `uint64_t mask` and `uint64_t mask[]`.
 struct Mask {
-    enum class Form : uint8_t { COUNT, LENGTH, BITS, REGISTER };
+    enum class Form : uint8_t { Counted, Prefix, Bits, Register };
 
-    Mask(uint64_t length) : form(Form::LENGTH), length(length) {}
+    Mask(uint64_t length) : form(Form::Prefix), length(length) {}
     template <class Word, class = std::enable_if_t<std::is_same_v<const Word, const uint64_t>>>
-    Mask(Word *words) : form(Form::BITS), bits(words)
+    Mask(Word *words) : form(Form::Bits), bits(words)
     {
     }
 
     /// The count form: the first `count` elements, whatever the mask register holds.
-    static Mask Count(int64_t count) { return Mask(static_cast<uint64_t>(count)).As(Form::COUNT); }
+    static Mask Count(int64_t count) { return Mask(static_cast<uint64_t>(count)).As(Form::Counted); }
 
     /// Applies a call's `isSetMask`.
-    Mask SetIf(bool isSetMask) const { return isSetMask ? *this : As(Form::REGISTER); }
+    Mask SetIf(bool isSetMask) const { return isSetMask ? *this : As(Form::Register); }
 
     Mask As(Form other) const
     {

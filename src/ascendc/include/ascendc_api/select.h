@@ -36,17 +36,17 @@ template <class T> Sources SourcesOf(const AscendC::LocalTensor<T> &a, const T &
     return {TypeOf<T>(), &a.Ref(), nullptr, ScalarBits(scalar)};
 }
 
-template <class T, class B>
-void CompareInto(const LocalRef *bits, const AscendC::LocalTensor<T> &a, const B &b, AscendC::CMPMODE mode,
+template <class T, class Second>
+void CompareInto(const LocalRef *bits, const AscendC::LocalTensor<T> &a, const Second &b, AscendC::CMPMODE mode,
                  const Repeats &repeats, Site site)
 {
     ATB_PY_REQUIRE_TYPE(Compare, T, half, float, int32_t);
     RunCompare(bits, SourcesOf(a, b), mode, repeats, site);
 }
 
-template <class T, class B>
-void SelectInto(const AscendC::LocalTensor<T> &dst, const LocalRef *bits, const AscendC::LocalTensor<T> &a, const B &b,
-                AscendC::SELMODE mode, const Repeats &repeats, Site site)
+template <class T, class Second>
+void SelectInto(const AscendC::LocalTensor<T> &dst, const LocalRef *bits, const AscendC::LocalTensor<T> &a,
+                const Second &b, AscendC::SELMODE mode, const Repeats &repeats, Site site)
 {
     ATB_PY_REQUIRE_TYPE(Select, T, half, float);
     RunSelect(dst.Ref(), bits, SourcesOf(a, b), mode, repeats, site);

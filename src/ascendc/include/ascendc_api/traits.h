@@ -7,7 +7,7 @@
 
 namespace AscendC {
 
-template <class A, class B> using IsSameType = std::is_same<A, B>;
+template <class T, class U> using IsSameType = std::is_same<T, U>;
 template <class T> using PrimT = T;
 
 template <class T, class... Candidates> constexpr bool SupportType() { return (std::is_same_v<T, Candidates> || ...); }

@@ -14,7 +14,7 @@
 namespace atb_py::ascendc {
 
 #define ATB_PY_ENUMERATOR(Name) Name,
-enum class VectorOp : uint8_t { ATB_PY_VECTOR_OPS(ATB_PY_ENUMERATOR) COUNT };
+enum class VectorOp : uint8_t { ATB_PY_VECTOR_OPS(ATB_PY_ENUMERATOR) End };
 #undef ATB_PY_ENUMERATOR
 
 } // namespace atb_py::ascendc
