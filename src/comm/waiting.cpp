@@ -18,7 +18,8 @@ using namespace std::chrono_literals;
 
 constexpr Duration DEFAULT_TIMEOUT = 120s;
 constexpr double LONGEST_TIMEOUT_SECONDS = 1e9;
-constexpr Duration SPIN_TIME = 30us;
+/// Short, since the kernel may have put two ranks on one CPU even when others are idle.
+constexpr Duration SPIN_TIME = 3us;
 constexpr Duration YIELD_TIME = 200us;
 /// A yield often keeps the CPU, when the awaited rank is of another session or waits for another CPU.
 constexpr Duration CROWDED_YIELD_TIME = 20us;
