@@ -353,12 +353,19 @@ def test_idle_sequences_are_neither_cached_nor_computed(rng):
     batch.check_caches()
 
 
-@pytest.mark.parametrize("as_lists", [False])
-def test_bypass_reads_the_caches(rng, as_lists):
+def test_bypass_reads_the_caches(rng):
     batch = CachedBatch(rng, bf16, [20, 3], [20, 30])
-    caches = [list(cache[1]) if as_lists else cache for cache in batch.expected]
     run = operation("ENCODER", kvcacheCfg="K_BYPASS_V_BYPASS")
-    batch.check(run(merged(batch.q), *caches, batch.keys, batch.queries, i32([1])))
+    batch.check(run(merged(batch.q), *batch.expected, batch.keys, batch.queries, i32([1])))
+
+
+def test_bypass_reads_a_list_of_caches(rng):
+    batch = CachedBatch(rng, bf16, [20, 3], [20, 30])
+    caches = [[cache[1, 0, :20].copy(), cache[1, 1, :40].copy()] for cache in batch.expected]
+    run = operation("ENCODER", kvcacheCfg="K_BYPASS_V_BYPASS", batchRunStatusEnable=True)
+    batch.check(run(merged(batch.q), *caches, batch.keys, batch.queries, i32([0]), [1, 1]))
+    with raises_status("PARAM", r"cacheK\[0\] is .* it must hold 21 tokens"):
+        run(merged(batch.q), *caches, [21, 30], batch.queries, i32([0]), [1, 1])
 
 
 def test_bnsd_bypass(rng):

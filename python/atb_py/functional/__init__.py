@@ -5,6 +5,7 @@ Each takes NumPy arrays, PyTorch tensors or ``atb_py.Tensor``s and returns the f
 """
 
 from atb_py.functional._activation import *  # noqa: F403
+from atb_py.functional._attention import *  # noqa: F403
 from atb_py.functional._cache import *  # noqa: F403
 from atb_py.functional._elementwise import *  # noqa: F403
 from atb_py.functional._experts import *  # noqa: F403

@@ -108,7 +108,6 @@ size_t AttentionPlan::AddListed(In in, const char *keys, const char *values, int
                     index, entry, list[index].dataSize, tokens, strides.token, in[name].dtype);
         inputs_.push_back(plan_.External(name, list[index]));
     }
-    inputs_[kernels::KEY] = inputs_[kernels::VALUE] = {};
     return (inputs_.size() - kernels::KEY) / 2 - 1;
 }
 
@@ -116,6 +115,12 @@ void AttentionPlan::AddSequence(AttentionSequence sequence)
 {
     sequence.firstSegment = sequence.endSegment = problem.segments.size();
     problem.sequences.push_back(sequence);
+}
+
+void AttentionPlan::RepeatSequence(int64_t token)
+{
+    problem.sequences.push_back(problem.sequences.back());
+    problem.sequences.back().token = token;
 }
 
 void AttentionPlan::AddKeys(const KeySegment &segment)

@@ -48,11 +48,15 @@ public:
     void Bind(kernels::AttentionInput slot, const char *name) { inputs_[slot] = name; }
     void Bind(kernels::AttentionOutput slot, const char *name) { outputs_[slot] = name; }
 
+    /// After SetTensors, for keys and values that come from AddListed alone.
+    void ExpectLists() { inputs_[kernels::KEY] = inputs_[kernels::VALUE] = {}; }
     /// Entry `index` of two inputs that are lists of tensors, as the source of a segment of `tokens` tokens.
     size_t AddListed(In in, const char *keys, const char *values, int64_t index, int64_t tokens);
     /// Begins a sequence, which sees the keys that are added after it.
     void AddSequence(AttentionSequence sequence);
     void AddKeys(const KeySegment &segment);
+    /// Adds queries from `token` on that are otherwise like those of the latest sequence.
+    void RepeatSequence(int64_t token);
     /// The first `count` keys of row `row` of the block tables, as `lengths[row]` has asked.
     void AddPagedKeys(int64_t row, int64_t count, const char *lengths);
     /// Output rows that belong to no sequence become zero.

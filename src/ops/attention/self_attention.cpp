@@ -256,7 +256,9 @@ private:
                 attention_.AddKeys({0, 0, 0, keys_[b], attention_.AddListed(in_, "cacheK", "cacheV", b, rows)});
             }
         });
-        if (cacheK.Rank() > 3 && !isList("cacheK")) {
+        if (isList("cacheK")) {
+            attention_.ExpectLists();
+        } else if (cacheK.Rank() > 3) {
             attention_.problem.layers = cacheK[0];
             attention_.problem.key.layer = cacheK.Numel() / cacheK[0];
             attention_.problem.value.layer = cacheV.Numel() / cacheV[0];

@@ -75,4 +75,25 @@ ATB_SIGNATURE(RingMLAOperation, infer::RingMLAParam)
     return Signature("RingMLAOperation").Keep("prevOut", continues).Keep("prevLse", continues).Host("seqLen");
 }
 
+ATB_SIGNATURE(RelayAttentionOperation, infer::RelayAttentionParam)
+{
+    Signature signature("RelayAttentionOperation");
+    for (const char *name : {"key", "value", "keyShare", "valueShare"}) {
+        signature.Host(name).List(name);
+    }
+    return signature.Host("seqLen").Host("kvSeqLen").Host("kvShareMap").Host("kvShareLen");
+}
+
+ATB_SIGNATURE(RazorFusionAttentionOperation, infer::RazorFusionAttentionParam)
+{
+    return Signature("RazorFusionAttentionOperation");
+}
+
+ATB_SIGNATURE(LaserAttentionOperation, train::LaserAttentionParam) { return Signature("LaserAttentionOperation"); }
+
+ATB_SIGNATURE(LaserAttentionGradOperation, train::LaserAttentionGradParam)
+{
+    return Signature("LaserAttentionGradOperation");
+}
+
 } // namespace atb_py

@@ -70,7 +70,7 @@ AttentionTile::~AttentionTile() = default;
 
 bool AttentionTile::Streams(const AttentionRule &rule, size_t rows)
 {
-    return rows <= (PairLoops(rule) != nullptr ? 8 : 12);
+    return rows <= (PairLoops(rule) != nullptr ? 6 : 12);
 }
 
 void AttentionTile::Begin(const AttentionRule &rule, const QueryRow *rows, size_t count)
@@ -126,5 +126,7 @@ void MixRow(void *target, ElementType type, size_t count, const float *source, f
 {
     Attentions().mix(target, type, count, source, weight, addend, addendWeight);
 }
+
+void DifferentiateRow(const RowGradient &row) { Attentions().differentiate(row); }
 
 } // namespace atb_py::simd

@@ -27,7 +27,26 @@ void Mix(void *target, ElementType type, size_t count, const float *source, floa
     }
 }
 
+void Differentiate(const RowGradient &given)
+{
+    const RowGradient row = given;
+    VecF dot{};
+    ForEachVector(row.valueSize, [&](size_t i, auto lanes) {
+        dot = Fma(Load(row.output + i, lanes), Load(row.outputGradient + i, lanes), dot);
+    });
+    const float meanGradient = ReduceSum(dot), share = 1 / row.sum;
+    ForEachVector(row.keys, [&](size_t i, auto lanes) {
+        const VecF score = HideOutside(Load(row.products + i, lanes) * row.scale,
+                                       LaneIndices() + static_cast<int32_t>(i), Splat(row.firstKey), Splat(row.endKey));
+        const VecF weight = Exp(score - row.max) * share;
+        Store(row.weights + i, weight, lanes);
+        Store(row.productGradients + i, (Load(row.weightGradients + i, lanes) - meanGradient) * weight * row.scale,
+              lanes);
+    });
+}
+
 } // namespace
 } // namespace atb_py::simd::ATB_SIMD_ISA
 
-ATB_SIMD_FAMILY(AttentionLoops, Attentions, AttentionLoops{kStreamingLoops, kBlockedLoops<FloatWords>, Mix})
+ATB_SIMD_FAMILY(AttentionLoops, Attentions,
+                AttentionLoops{kStreamingLoops, kBlockedLoops<FloatWords>, Mix, Differentiate})

@@ -16,8 +16,10 @@ template <size_t Count, size_t Done = 1> ATB_SIMD_INLINE VecF SumEach(const VecF
         const VecF left = SumEach<Count / 2, Done>(vectors),
                    right = SumEach<Count / 2, Done>(vectors + Count / Done / 2);
 #if ATB_SIMD_BYTES == 64
-        const auto even = __m512i(LaneIndices() * 2), odd = __m512i(LaneIndices() * 2 + 1);
-        return _mm512_permutex2var_ps(left, even, right) + _mm512_permutex2var_ps(left, odd, right);
+        if constexpr (Count > 4) {
+            return _mm512_shuffle_f32x4(left, right, 0x88) + _mm512_shuffle_f32x4(left, right, 0xdd);
+        }
+        return _mm512_shuffle_ps(left, right, 0x88) + _mm512_shuffle_ps(left, right, 0xdd);
 #elif ATB_SIMD_BYTES == 32
         if constexpr (Count == kLanes) {
             return _mm256_permute2f128_ps(left, right, 0x20) + _mm256_permute2f128_ps(left, right, 0x31);

@@ -26,3 +26,25 @@ RingMLAOperation:
         host: true
     AttentionMergeKernel:
         host: true
+RelayAttentionOperation:
+    AttentionKernel:
+        host: true
+    AttentionMergeKernel:
+        host: true
+RazorFusionAttentionOperation:
+    AttentionKernel:
+        host: true
+    AttentionMergeKernel:
+        host: true
+LaserAttentionOperation:
+    AttentionKernel:
+        host: true
+    AttentionMergeKernel:
+        host: true
+    ZeroKernel:
+        host: true
+LaserAttentionGradOperation:
+    AttentionGradientKernel:
+        host: true
+    ZeroKernel:
+        host: true
