@@ -72,10 +72,13 @@ def _statements(path: Path) -> Iterator[deque[_Token]]:
 def _read_into(root: _Node, path: Path) -> None:
     ancestors = [(-1, root)]
     child_indent: dict[int, int] = {}
+    uses_tabs: set[bool] = set()
     for tokens in _statements(path):
         line = tokens[0].line
-        text = line.text.expandtabs(4)
-        indent = len(text) - len(text.lstrip())
+        indent = len(line.text) - len(line.text.lstrip())
+        uses_tabs.update(character == "\t" for character in line.text[:indent])
+        if len(uses_tabs) > 1:
+            raise line.error("the file is indented with both tabs and spaces, so its levels are unclear; use spaces")
         while ancestors[-1][0] >= indent:
             ancestors.pop()
         parent = ancestors[-1][1]

@@ -115,6 +115,7 @@ def test_cmake_package_builds_and_notices_edits(tmp_path, examples):
         built = run("cmake", "--build", build)
         assert built.returncode == 0, built.stdout + built.stderr
         assert run(build / "add").stdout == f"{count} of {count} sums are right\n"
+        assert "Building" not in run("cmake", "--build", build).stdout
         (source / "blocks.h").write_text("constexpr unsigned BLOCKS = 2;\n")
 
 

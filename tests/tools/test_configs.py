@@ -149,6 +149,7 @@ def test_other_yaml_styles(save, content):
         ("ascend910b", "ascend910B", ":3: .*did you mean 'ascend910b'"),
         ("false", "flase", ":4: .*use true or false"),
         ("    BKernel", "   BKernel", ":5: .*not indented as"),
+        ("        host", "\thost", ":6: .*both tabs and spaces"),
         ("BKernel", "AKernel", ":5: .*listed twice; line 2"),
         ("BKernel", "B", ":5: .*ends in Kernel"),
         ("    AKernel:", "    - AKernel:", ":2: .*expected 'Name:'"),

@@ -45,7 +45,11 @@ def subcustom():
 
 @pytest.mark.slow
 def test_a_new_operator_in_the_tutorials_layout(tmp_path):
-    plugin = atb_py.load_operator(write(tmp_path / 'a "b" c', subcustom()))
+    files = subcustom()
+    path = "src/ops/ops_infer/subcustom/subcustom_operation.cpp"
+    files[path], removed = re.subn(r"template <> nlohmann::json.*?\n}\n", "", files[path], count=1, flags=re.DOTALL)
+    assert removed
+    plugin = atb_py.load_operator(write(tmp_path / 'a "b" c', files))
 
     assert plugin.operators == ("SubcustomOperation",)
     operation = atb_py.Operation("SubcustomOperation", {"subcustomDim": 1})
@@ -93,7 +97,8 @@ def tutorial_listings():
         "src/kernels/include/asdops/params/addcustom.h": cut("#ifndef ATBOPS_PARAMS", "Modified Files"),
         "src/kernels/configs/kernels/op_list.yaml": cut("AddcustomOperation:\n", "```"),
         "include/atb/infer_op_params.h": cut("struct AddcustomParam", "Add the following"),
-        "tests/framework/operation_funcs.cpp": cut("static atb::Status", "Add the corresponding"),
+        "tests/framework/operation_funcs.cpp": cut("static atb::Status", "Add the corresponding")
+        + cut('{"AddcustomOperation"', "```"),
         "ops_configs/atb_ops_info.ini": cut("[AddcustomOperation]", "Add the following"),
         "src/atb/utils/param_to_json.cpp": cut("template <> nlohmann::json", "Environment Setup"),
     }

@@ -2,3 +2,5 @@
 
 The SDK ships a copy of this package for CMake to run, so it imports nothing but itself and the standard library.
 """
+
+SOURCE_SUFFIXES = (".asc", ".cce", ".cpp", ".cc", ".cxx")

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from . import SOURCE_SUFFIXES
 from .sources import read_with_headers, redirect_includes, rewrite
 from .tokens import encode, line_directive
 
-SOURCE_SUFFIXES = (".asc", ".cce", ".cpp", ".cc", ".cxx")
 _SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include")
 _OPTIONS_WITH_VALUE = frozenset(
     "-o -x -I -D -U -L -l -u -z -T -MF -MT -MQ -iquote -isystem -idirafter -isysroot -include -imacros "  # noqa: SIM905
@@ -102,8 +102,10 @@ def rewritten(command: Sequence[str], cwd: str = ".") -> Iterator[list[str]]:
         # An include that the scan could not follow must still find its original.
         for place in {os.path.dirname(path) for path, text in texts.items() if _HIDDEN_INCLUDE.search(text)}:
             words += ["-iquote", place or "."]
-        yield words
-        _mend_dependency_files(pairs, mirror.root, cwd)
+        try:
+            yield words
+        finally:
+            _mend_dependency_files(pairs, mirror.root, cwd)
 
 
 def _texts_to_copy(command: Sequence[str], cwd: str) -> dict[str, str]:

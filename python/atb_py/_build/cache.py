@@ -73,6 +73,7 @@ def cached(file_name: str, key: object, build: Callable[[Path], Dependencies]) -
             if found := _read(entry):
                 return found
         except _CorruptError as error:
+            (entry / "manifest.json").unlink(missing_ok=True)
             warnings.warn(f"the cache entry {entry} is corrupt: {error}; building it again", RuntimeWarning, 2)
         try:
             dependencies = build(entry / f"unfinished{suffix}")

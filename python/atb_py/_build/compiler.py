@@ -18,7 +18,7 @@ def find_compiler() -> list[str]:
     """Return the command in CXX, or else the first compiler on the PATH."""
     cure = "install GCC 11 or Clang 14, or newer (on Debian or Ubuntu: apt install g++), or name a compiler in CXX"
     if chosen := os.environ.get("CXX", "").strip():
-        words = [chosen] if os.path.isfile(chosen) else shlex.split(chosen)
+        words = [chosen] if os.path.isfile(chosen) else _words_of("CXX")
         if shutil.which(words[0]) is None:
             raise CompileError(f"CXX names the C++ compiler {words[0]}, which cannot be found; {cure}")
         return words
@@ -29,7 +29,14 @@ def find_compiler() -> list[str]:
 
 
 def user_flags() -> list[str]:
-    return shlex.split(os.environ.get("CXXFLAGS", ""))
+    return _words_of("CXXFLAGS")
+
+
+def _words_of(variable: str) -> list[str]:
+    try:
+        return shlex.split(os.environ.get(variable, ""))
+    except ValueError as error:
+        raise CompileError(f"{variable} cannot be split into words as a shell would: {error}") from None
 
 
 def run_compiler(arguments: Sequence[str], cwd: Path, subject: str) -> str:

@@ -106,7 +106,9 @@ def _addcustom() -> _Export:
 
 
 def _existing(target: Path, usual: str) -> Path:
-    """A tree that keeps the file elsewhere gets the entry there."""
+    """An ops_customize that keeps its ini or its list elsewhere gets the entry there."""
+    if (target / usual).exists() or not (target / wrapping.PARAMS_HEADER).exists():
+        return target / usual
     elsewhere = [path for path in folders.source_files(target) if path.name == Path(usual).name]
     return elsewhere[0] if len(elsewhere) == 1 else target / usual
 

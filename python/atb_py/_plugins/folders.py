@@ -7,10 +7,10 @@ import os
 import re
 from pathlib import Path
 
+from atb_py._asc import SOURCE_SUFFIXES
 from atb_py._errors import CompileError
 
 HEADER_SUFFIXES = (".h", ".hpp", ".hh")
-SOURCE_SUFFIXES = (".asc", ".cce", ".cpp", ".cc", ".cxx")
 _OTHER_INPUTS = (".ini", ".yaml", ".yml", "CMakeLists.txt")
 _MAX_FOLDERS = 2000
 

@@ -94,7 +94,10 @@ class SharedFiles:
             lines.append('#include "atb/utils/param_to_json.h"')
         for path in dict.fromkeys([*self._fragments, *self._with_factories()]):
             is_bare = _TO_JSON.search(self._code[path]) or not re.search(r"\batb::Status\b", self._code[path])
-            lines.append(_inline(path, self._sources[path], "atb" if is_bare else None))
+            text = self._sources[path]
+            if not re.search(r"\b\w*map\b", self._code[path], re.IGNORECASE):  # g_funcMap's entry, without the map.
+                text = re.sub(rf"^[ \t]*{_FACTORY_KEY.pattern},?", "", text, flags=re.MULTILINE)
+            lines.append(_inline(path, text, "atb" if is_bare else None))
         lines += [line_directive(1, "operators.cpp"), "using namespace atb;"]
         for param in unwritten:
             lines.append(
