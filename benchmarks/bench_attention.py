@@ -2,10 +2,11 @@
 
 import itertools
 import math
-import resource
+import re
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import harness
@@ -66,15 +67,19 @@ def memory() -> harness.Result:
     return harness.Figure(ours, "linear in S", extra[1] <= 10 * max(extra[0], 1), peer="3355 MB for the scores")
 
 
+def peak_megabytes() -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+
+
 def print_extra_memory(tokens: int) -> None:
     """Run in a new process, whose peak so far is its present size."""
     import ml_dtypes
     import numpy as np
 
     q, k, v, out = (np.full((tokens, 16, 64), 0.5, ml_dtypes.bfloat16) for _ in range(4))
-    operation, before = causal_operation(16, 16, 64), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    operation, before = causal_operation(16, 16, 64), peak_megabytes()
     operation(q, k, v, np.triu(np.ones((128, 128), q.dtype), 1), [tokens], out=out)
-    print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / 1e6)
+    print(peak_megabytes() - before)
 
 
 def in_turn(calls: list[Any]) -> Any:
@@ -112,16 +117,105 @@ def latent_decode(batch: int, depth: int, heads: int) -> harness.Result:
     param = {"headNum": heads, "kvHeadNum": 1, "qkScale": 0.04, "cacheMode": "KROPE_CTKV"}
     operation = atb_py.Operation("MultiLatentAttentionOperation", param)
 
-    def composed() -> Any:
+    def peer() -> Any:
         latent, rope = (x.index_select(0, tables.view(-1)).view(batch, depth, -1) for x in (cache, cache_rope))
         return (query @ latent.mT).baddbmm_(query_rope, rope.mT, beta=0.04, alpha=0.04).softmax(-1) @ latent
 
     ours = partial(operation, query, query_rope, cache, cache_rope, tables, integers(*[depth] * batch))
-    return harness.Comparison(ours, composed, "PyTorch", 2 * batch * depth * heads * 1088 / 1e9, "Gop")
+    return harness.Comparison(ours, peer, "PyTorch", 2 * batch * depth * heads * 1088 / 1e9, "Gop")
 
 
 for latent in [(4, 2048, 16), (4, 2048, 128), (1, 1024, 32)]:
     harness.benchmark("MLA decode B={}, L={}, H={}".format(*latent), 1.5)(partial(latent_decode, *latent))
+
+
+def composed(query: Any, key: Any, value: Any, scale: float, bias: Any = None) -> Any:
+    """Attention from PyTorch's products and softmax, on [..., tokens, size]."""
+    scores = query * scale @ key.mT
+    return (scores if bias is None else scores.add_(bias)).softmax(-1) @ value
+
+
+def causal_bias(tokens: int) -> Any:
+    return random(tokens, tokens).fill_(-math.inf).triu(1)
+
+
+def latent_prefill(name: str, param: dict[str, Any]) -> harness.Result:
+    torch, tokens, heads = harness.import_torch(), 1024, 8
+    parts = [random(tokens, heads, size) for size in (128, 64, 128, 64, 128)]
+    lengths, mask, bias = integers(tokens), parts[0].new_ones(512, 512).triu(1), causal_bias(tokens)
+    rest = [mask, lengths] if name == "RingMLA" else [lengths, lengths, mask]
+    operation = atb_py.Operation(f"{name}Operation", param | {"headNum": heads, "kvHeadNum": heads, "qkScale": 0.07})
+
+    def peer() -> Any:
+        q, k, v = (torch.cat(joined, -1).transpose(0, 1) for joined in (parts[:2], parts[2:4], parts[4:]))
+        return composed(q, k, v, 0.07, bias)
+
+    return harness.Comparison(partial(operation, *parts, *rest), peer, "PyTorch", tokens**2 * heads * 320 / 1e9, "Gop")
+
+
+@harness.benchmark("MLA prefill S=1024, H=8, causal", 1)
+def mla_prefill() -> harness.Result:
+    param = {"calcType": "CALC_TYPE_PREFILL", "maskType": "MASK_TYPE_MASK_FREE", "cacheMode": "KROPE_CTKV"}
+    return latent_prefill("MultiLatentAttention", param)
+
+
+@harness.benchmark("RingMLA S=1024, H=8, causal", 1)
+def ring() -> harness.Result:
+    return latent_prefill("RingMLA", {"calcType": "CALC_TYPE_FIRST_RING"})
+
+
+@harness.benchmark("RelayAttention B=16, 2048 shared and 256 own keys, H=32/8, D=128", 1)
+def relay() -> harness.Result:
+    torch, batch, shared, own = harness.import_torch(), 16, 2048, 256
+    query = random(batch, 32 * 128)
+    keys, values, shared_keys, shared_values = tensors = [
+        random(*shape, 8, 128) for shape in [(batch, own)] * 2 + [(1, shared)] * 2
+    ]
+    lengths = [integers(*[value] * batch) for value in (1, shared + own, 0)]
+    operation = atb_py.Operation("RelayAttentionOperation", {"headNum": 32, "kvHeadNum": 8, "qkScale": 0.09})
+
+    def peer() -> Any:
+        """All sequences meet the shared keys in one product."""
+        q = (query * 0.09).view(batch, 8, 4, 128).transpose(0, 1)
+        common = (q.flatten(1, 2) @ shared_keys[0].permute(1, 2, 0)).view(8, batch, 4, shared)
+        weights = torch.cat([common, q @ keys.permute(2, 0, 3, 1)], -1).softmax(-1)
+        mixed = weights[..., :shared].flatten(1, 2) @ shared_values[0].transpose(0, 1)
+        return mixed.view(8, batch, 4, 128) + weights[..., shared:] @ values.permute(2, 0, 1, 3)
+
+    return harness.Comparison(partial(operation, query, *tensors, random(1), *lengths, integers(shared)), peer)
+
+
+@harness.benchmark("RazorFusionAttention, 4 tiles of 1024 and 128 text tokens", 1)
+def razor() -> harness.Result:
+    torch, tokens = harness.import_torch(), 4 * 1024 + 128
+    q, k, v = (random(tokens, 128) for _ in range(3))
+    param = {"qkScale": 0.09, "razorLen": 1024, "preTokens": 256, "nextTokens": 256, "tileQ": 4, "tileKv": 4}
+    operation = atb_py.Operation("RazorFusionAttentionOperation", param | {"textQLen": 128, "textKvLen": 128})
+    blocks, bias = torch.arange(4096) % 1024 // 128, q.new_zeros(tokens, tokens)
+    bias[:4096, :4096].masked_fill_((blocks[:, None] - blocks).abs() > 1, -math.inf)
+    return harness.Comparison(partial(operation, q, k, v), partial(composed, q, k, v, 0.09, bias))
+
+
+def laser(is_causal: bool) -> list[harness.Result]:
+    torch = harness.import_torch()
+    q, k, v, dy = (random(1, 8, 1024, 128).clone() for _ in range(4))
+    bias, functional = causal_bias(1024) if is_causal else None, atb_py.functional
+    forward = partial(functional.laser_attention, q, k, v, causal=is_causal)
+    backward = partial(functional.laser_attention_backward, dy, q, k, v, *forward(), causal=is_causal)
+    leaves = [x.clone().requires_grad_() for x in (q, k, v)]
+    with torch.enable_grad():
+        output = composed(leaves[0], leaves[1], leaves[2], 128**-0.5, bias)
+    autograd = partial(torch.autograd.grad, output, leaves, dy, retain_graph=True)
+    sizes = f"S=1024, H=8, D=128{', causal' * is_causal}"
+    return [
+        harness.Comparison(forward, partial(composed, q, k, v, 128**-0.5, bias), name=f"LaserAttention {sizes}"),
+        harness.Comparison(backward, autograd, "PyTorch, weights kept", name=f"LaserAttentionGrad {sizes}"),
+    ]
+
+
+harness.benchmark("LaserAttention, causal", 1)(partial(laser, True))
+harness.benchmark("LaserAttention, unmasked", 1)(partial(laser, False))
+
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--extra-memory"]:

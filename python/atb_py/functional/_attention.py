@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from atb_py._dtypes import dtype_name
+from atb_py._dtypes import dtype_name, numpy_dtype
 from atb_py._errors import param_error, shape_error
 from atb_py.functional._run import ArrayT, run
 from atb_py.params import (
@@ -54,7 +54,7 @@ def _head_fields(function: str, query: Any, keys: tuple[str, Any, int], scale: f
 def _band(side: int, width: int, hidden: float, dtype: str) -> NDArray[Any]:
     """Make the mask under which query i sees the ``width`` keys up to i."""
     seen = np.tri(side, dtype=bool) & ~np.tri(side, k=-width, dtype=bool)
-    return np.where(seen, np.zeros((), dtype), np.full((), hidden, dtype))
+    return np.where(seen, *np.array([0, hidden], numpy_dtype(dtype)))
 
 
 def _band_in_tile(window: int, size: int) -> int:
