@@ -109,7 +109,7 @@ def kept_rows(mode, rows, window, offset):
 
 @pytest.mark.parametrize(("mode", "dtype"), [(mode, t) for mode in HEAD_MODES for t in (f16, bf16)] + [("last", i8)])
 def test_compressed_heads(rng, mode, dtype):
-    lengths, slots = ints(90, 0, 41), ints(3, 100, -1, 200, 200, 200, 279, 200, 350)
+    lengths, slots = ints(90, 0, 41), ints(3, 100, -1, 200, 200, 200, 279, 238, 350)
     windows, offsets = ints(90, 17, 999, 0, 0, 0, 0, 11, 41), ints(0, 5, 0, 0, -1, 0, 7, 30, -1)
     sources = rng.integers(-99, 99, (2, 131, 3, 288)).astype(dtype)
     caches = rng.integers(-99, 99, (2, 25, 16, 1, 288)).astype(dtype)
@@ -131,6 +131,7 @@ def test_compressed_heads(rng, mode, dtype):
         ("last", 0, 5, 4, 0, r"wins\[1\] is 5, but its sequence has 4 tokens"),
         ("last", 0, -1, 4, 0, r"wins\[1\] is -1"),
         ("last", 13, 4, 4, 0, r"slotMapping\[1\] is 13 and its head needs 4 slots from there, but the caches have 16"),
+        ("last", 0, 4, 4, 0, r"slotMapping\[.\] is 0, but the head of entry . fills slots 0 to"),
         ("last", 0, 1, 5, 0, "seqLen adds up to 7, but key has 6 tokens"),
         ("mean", 0, 2, 4, 3, r"wins\[1\] is 2, but its sequence has 4 tokens; use 0 to 1"),
         ("mean", 14, 2, 4, 1, r"slotMapping\[1\] is 14 and its head needs 3 slots"),

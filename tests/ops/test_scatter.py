@@ -50,13 +50,20 @@ def test_index_add_names_bad_values_and_adds_nothing(index, valid, text):
 def test_scatter_elements(rng, dtype, index_dtype, reduction):
     target, updates = (rng.integers(0, 99, shape).astype(dtype) for shape in [(9, 7, 301), (5, 7, 200)])
     indices = rng.integers(0, 301, updates.shape).astype(index_dtype)
-    expected = target.copy()
+    expected = target.astype(i64)
     slabs, rows = np.indices((5, 7), sparse=True)
     for j in range(200):
         at = slabs, rows, indices[..., j]
         expected[at] = updates[..., j] + expected[at] if reduction == "ADD" else updates[..., j]
     assert Operation("ScatterElementsV2Operation", {"reduction": reduction})(target, indices, updates) is None
-    assert_same_bits(target, expected)
+    assert_same_bits(target, expected.astype(dtype))
+
+
+@pytest.mark.parametrize("length", [7, 70001])
+def test_scatter_rounds_a_sum_once(length):
+    target = np.full(length, 2048, f16)  # Adding 1 at a time would change nothing.
+    Operation("ScatterElementsV2Operation", {"reduction": "ADD"})(target, ints(5, 5, 1, 5, 5), f16([1, 1, -8, 1, 1]))
+    assert target.tolist() == [2048, 2040, 2048, 2048, 2048, 2052] + [2048] * (length - 6)
 
 
 def test_scatter_names_a_bad_index_and_writes_nothing():

@@ -124,18 +124,19 @@ void PlanStore(In in, Window window, KernelPlan &plan)
         bytes += source.Bytes();
     }
     const int64_t slots = (*smallest)[0] * sides[0].cache.blockSize;
-    const kernels::SlotOwners owners(bytes);
     if (!in.Has("wins")) {
+        const kernels::SlotOwners owners(bytes);
         AddIndexCheck(plan, in["slotMapping"], slots, *smallest, true);
         plan.Add("StoreTokensKernel", kernels::StoreTokensTiling{{sides[0], sides[1]}, key[0], owners}, owners.blocks,
                  {inputs[0], inputs[1], inputs[2]}, outputs);
         return;
     }
-    const kernels::StoreHeadsTiling tiling{{sides[0], sides[1]}, in["seqLen"][0], key[1], slots, window, owners};
+    const kernels::StoreHeadsTiling tiling{
+        {sides[0], sides[1]}, in["seqLen"][0], key[1], slots, window, kernels::SplitByBytes(key[0], bytes / key[0])};
     plan.Add("CheckLengthsKernel", kernels::CheckLengthsTiling{tiling.sequences, "key", key[0], false}, 1, {"seqLen"},
              {});
     plan.Add("CheckHeadsKernel", tiling, 1, inputs, {});
-    plan.Add("StoreHeadsKernel", tiling, owners.blocks, inputs, outputs);
+    plan.Add("StoreHeadsKernel", tiling, tiling.tokens.Blocks(), inputs, outputs);
 }
 
 Window WindowOf(int compressType)

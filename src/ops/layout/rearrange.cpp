@@ -1,17 +1,33 @@
 // The operators that are one or a few strided copies.
 #include <numeric>
 
+#include "kernels/host/layout/strided_copy.h"
 #include "ops/layout/views.h"
 #include "ops/op_def.h"
 
 namespace atb {
 namespace {
 
-Shape CornerAt(const Desc &tensor, int64_t axis, int64_t position)
+/// Copies `pieces`, which follow one another along `axis`, out of `whole` or into it.
+void PlanPieces(const Desc &whole, const std::vector<Desc> &pieces, int64_t axis, bool joins, KernelPlan &plan)
 {
-    Shape corner(tensor.Rank());
-    corner[axis] = position;
-    return corner;
+    const int64_t rows = whole.Product(0, axis), rowBytes = whole.Bytes() / rows;
+    if (rowBytes >= 32 && rowBytes <= kernels::MOVE_BLOCK_BYTES) {
+        kernels::PiecesTiling tiling{{}, kernels::SplitByBytes(rows, rowBytes)};
+        Operands one{whole.name}, several;
+        for (const Desc &piece : pieces) {
+            tiling.pieceBytes[several.size()] = piece.Bytes() / rows;
+            several.emplace_back(piece.name);
+        }
+        plan.Add("PiecesKernel", tiling, tiling.rows.Blocks(), joins ? several : one, joins ? one : several);
+        return;
+    }
+    Shape corner(whole.Rank());
+    for (const Desc &piece : pieces) {
+        const StridedView apart = ViewFrom(piece), within = ViewFrom(whole, corner);
+        AddCopy(plan, whole.dtype, piece.Extents(), joins ? apart : within, joins ? within : apart);
+        corner[axis] += piece[axis];
+    }
 }
 
 Shape SliceCorner(const infer::SliceParam &p, const Desc &x)
@@ -65,11 +81,11 @@ ATB_DEFINE_OP(SplitOperation, infer::SplitParam)
         }
     })
     .Plan([](const auto &p, In in, KernelPlan &plan) {
-        const int64_t axis = WrapAxis("splitDim", p.splitDim, in[0]);
-        for (int64_t i = 0, start = 0; i < p.splitNum; start += in.Output(i++)[axis]) {
-            const Desc &piece = in.Output(i);
-            AddCopy(plan, piece.dtype, piece.Extents(), ViewFrom(in[0], CornerAt(piece, axis, start)), ViewFrom(piece));
+        std::vector<Desc> pieces;
+        for (int32_t i = 0; i < p.splitNum; ++i) {
+            pieces.push_back(in.Output(i));
         }
+        PlanPieces(in[0], pieces, WrapAxis("splitDim", p.splitDim, in[0]), false, plan);
     });
 
 ATB_DEFINE_OP(ConcatOperation, infer::ConcatParam)
@@ -83,11 +99,7 @@ ATB_DEFINE_OP(ConcatOperation, infer::ConcatParam)
         out[0].shape.dims[axis] += in[1][axis];
     })
     .Plan([](const auto &p, In in, KernelPlan &plan) {
-        const int64_t axis = WrapAxis("concatDim", p.concatDim, in[0]);
-        for (const int i : {0, 1}) {
-            AddCopy(plan, in[i].dtype, in[i].Extents(), ViewFrom(in[i]),
-                    ViewFrom(in.Output(0), CornerAt(in[0], axis, i * in[0][axis])));
-        }
+        PlanPieces(in.Output(0), {in[0], in[1]}, WrapAxis("concatDim", p.concatDim, in[0]), true, plan);
     });
 
 ATB_DEFINE_OP(SliceOperation, infer::SliceParam)

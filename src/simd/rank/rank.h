@@ -27,6 +27,7 @@ struct SelectLoops {
 
     /// Deals the row out into `columns` columns, at least k, and gives the k-th largest of their largest keys. At least
     /// k values reach it, and fewer than k columns exceed it. `scratch` holds a value for each column.
+    /// Where narrowing would not pay, with k the whole row or 16 values at most, every value exceeds the result.
     int32_t (*threshold)(const RankedRow &row, size_t columns, size_t k, void *scratch);
     /// Lists, by index, the values above `threshold` and the first k that equal it. Returns their number.
     /// `candidates` needs room for one more.

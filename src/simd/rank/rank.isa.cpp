@@ -63,6 +63,9 @@ template <class Key> struct Selection {
 
     static int32_t Threshold(const RankedRow &row, size_t columns, size_t k, void *scratch)
     {
+        if (row.count <= 16 || k == row.count) {
+            return kNoValue + 1;
+        }
         auto *maxima = static_cast<Key *>(scratch);
         for (size_t column = 0; column < columns; column += kWidth) {
             StoreBits(maxima + column, Keys{} + kNoValue);

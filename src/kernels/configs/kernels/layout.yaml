@@ -1,7 +1,11 @@
 SplitOperation:
+    PiecesKernel:
+        host: true
     StridedCopyKernel:
         host: true
 ConcatOperation:
+    PiecesKernel:
+        host: true
     StridedCopyKernel:
         host: true
 SliceOperation:

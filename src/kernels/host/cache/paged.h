@@ -9,15 +9,21 @@ namespace atb::kernels {
 struct PagedLayout {
     static constexpr int64_t STRIP_BYTES = 32;
 
-    void Store(uint8_t *cache, int64_t slot, const uint8_t *token) const
+    /// Writes `count` consecutive slots (in NZ, of one block) from tokens that begin `pitch` bytes apart.
+    void Store(uint8_t *cache, int64_t slot, const uint8_t *tokens, int64_t count = 1, int64_t pitch = 0) const
     {
+        const int64_t bytes = tokenBytes, stripPitch = blockSize * STRIP_BYTES;
         if (!nz) {
-            CopyBytes(cache + slot * tokenBytes, token, tokenBytes);
+            for (int64_t i = 0; i < count; ++i) {
+                CopyBytes(cache + (slot + i) * bytes, tokens + i * pitch, bytes);
+            }
             return;
         }
         uint8_t *strips = cache + StripsAt(slot);
-        for (int64_t byte = 0; byte < tokenBytes; byte += STRIP_BYTES) {
-            std::memcpy(strips + byte * blockSize, token + byte, STRIP_BYTES);
+        for (int64_t byte = 0; byte < bytes; byte += STRIP_BYTES, strips += stripPitch) {
+            for (int64_t i = 0; i < count; ++i) {
+                std::memcpy(strips + i * STRIP_BYTES, tokens + i * pitch + byte, STRIP_BYTES);
+            }
         }
     }
 

@@ -1,5 +1,9 @@
 #include "kernels/host/cache/store.h"
 
+#include <array>
+#include <vector>
+
+#include "kernels/host/indexing/checks.h"
 #include "mki/host_kernel.h"
 #include "simd/convert/convert.h"
 #include "simd/reduce/reduce.h"
@@ -11,9 +15,11 @@ enum HeadsInput { SLOTS = 2, WINS, LENGTHS, OFFSETS };
 
 /// A head's tokens go to consecutive slots, except those of the gap, which may leave their mean in one slot.
 struct HeadRun {
-    HeadRun(const Mki::HostArgs &args, const StoreHeadsTiling &t, int64_t run)
-        : slot(args.In<int32_t>(SLOTS)[run]), length(args.In<int32_t>(LENGTHS)[run / t.heads])
+    HeadRun(const Mki::HostArgs &args, const StoreHeadsTiling &t, int64_t sequence, int64_t head)
     {
+        const int64_t run = sequence * t.heads + head;
+        slot = args.In<int32_t>(SLOTS)[run];
+        length = args.In<int32_t>(LENGTHS)[sequence];
         const int64_t window = args.In<int32_t>(WINS)[run];
         if (t.window == Window::KeepLast) {
             gapLength = length - window;
@@ -55,20 +61,28 @@ void StoreMean(aclDataType dtype, const uint8_t *first, int64_t count, const Cac
 ATB_HOST_KERNEL(StoreTokensKernel, StoreTokensTiling)
 {
     const int32_t *slots = args.In<int32_t>(2);
-    for (int64_t token = 0; token < t.tokens; ++token) {
-        if (slots[token] < 0 || !t.owners.Owns(block, slots[token])) {
+    for (int64_t token = 0, count = 1; token < t.tokens; token += count) {
+        // Consecutive slots of a stripe go together, which makes whole lines of an NZ cache's strips.
+        const int64_t slot = slots[token];
+        for (count = 1; token + count < t.tokens && slots[token + count] == slot + count &&
+                        (slot + count) % SlotOwners::STRIPE != 0;) {
+            ++count;
+        }
+        if (slot < 0 || !t.owners.Owns(block, slot)) {
             continue;
         }
         for (size_t i = 0; i < 2 && t.sides[i].cache.tokenBytes > 0; ++i) {
-            t.sides[i].cache.Store(args.Out(i), slots[token], args.In(i) + t.sides[i].start + token * t.sides[i].pitch);
+            const CacheSide &side = t.sides[i];
+            side.cache.Store(args.Out(i), slot, args.In(i) + side.start + token * side.pitch, count, side.pitch);
         }
     }
 }
 
 ATB_HOST_KERNEL(CheckHeadsKernel, StoreHeadsTiling)
 {
+    std::vector<std::array<int64_t, 3>> ranges; // The first slot, the end, and whose they are.
     for (int64_t i = 0; i < t.sequences * t.heads; ++i) {
-        const HeadRun run(args, t, i);
+        const HeadRun run(args, t, i / t.heads, i % t.heads);
         if (run.slot < 0) {
             continue;
         }
@@ -81,34 +95,46 @@ ATB_HOST_KERNEL(CheckHeadsKernel, StoreHeadsTiling)
         ATB_KERNEL_REQUIRE(run.slot + run.Slots() <= t.slots,
                            "{}[{}] is {} and its head needs {} slots from there, but the caches have {} in all",
                            args.InName(SLOTS), i, run.slot, run.Slots(), t.slots);
+        if (run.Slots() > 0) {
+            ranges.push_back({run.slot, run.slot + run.Slots(), i});
+        }
+    }
+    std::sort(ranges.begin(), ranges.end(), [](const auto &a, const auto &b) { return a[0] < b[0]; });
+    for (size_t i = 1; i < ranges.size(); ++i) {
+        const auto [first, end, owner] = ranges[i - 1];
+        ATB_KERNEL_REQUIRE(end <= ranges[i][0], "{}[{}] is {}, but the head of entry {} fills slots {} to {}",
+                           args.InName(SLOTS), ranges[i][2], ranges[i][0], owner, first, end - 1);
     }
 }
 
 ATB_HOST_KERNEL(StoreHeadsKernel, StoreHeadsTiling)
 {
-    for (int64_t i = 0, firstToken = 0; i < t.sequences * t.heads; ++i) {
-        const HeadRun run(args, t, i);
-        const auto store = [&](int64_t written) {
-            const bool isMean = run.means > 0 && written == run.gapStart;
-            const int64_t token = written < run.gapStart + run.means ? written : written - run.means + run.gapLength;
-            for (size_t s = 0; s < 2; ++s) {
-                const CacheSide &side = t.sides[s];
+    const int32_t *lengths = args.In<int32_t>(LENGTHS);
+    SequenceCursor at(lengths, t.sequences);
+    for (int64_t token = t.tokens.Begin(block), end = t.tokens.End(block); token < end && at.Seek(token);) {
+        const int64_t first = at.position, last = std::min<int64_t>(lengths[at.sequence], first + end - token);
+        for (int64_t head = 0; head < t.heads; ++head) {
+            const HeadRun run(args, t, at.sequence, head);
+            const int64_t resumeAt = std::max(first, run.gapStart + run.gapLength);
+            for (size_t i = 0; i < 2 && run.slot >= 0; ++i) {
+                const CacheSide &side = t.sides[i];
                 const int64_t bytes = side.cache.tokenBytes;
-                const uint8_t *head = args.In(s) + side.start + (firstToken + token) * side.pitch + i % t.heads * bytes;
-                if (isMean) {
-                    StoreMean(args.InType(s), head, run.gapLength, side, args.Out(s) + (run.slot + written) * bytes);
-                } else {
-                    side.cache.Store(args.Out(s), run.slot + written, head);
+                const uint8_t *sequence = args.In(i) + side.start + (token - first) * side.pitch + head * bytes;
+                const auto store = [&](int64_t from, int64_t to, int64_t skipped) {
+                    if (from < to) {
+                        side.cache.Store(args.Out(i), run.slot + from - skipped, sequence + from * side.pitch,
+                                         to - from, side.pitch);
+                    }
+                };
+                store(first, std::min(last, run.gapStart), 0);
+                store(resumeAt, last, run.gapLength - run.means);
+                if (run.means > 0 && run.gapStart >= first && run.gapStart < last) {
+                    StoreMean(args.InType(i), sequence + run.gapStart * side.pitch, run.gapLength, side,
+                              args.Out(i) + (run.slot + run.gapStart) * bytes);
                 }
             }
-        };
-        for (int64_t slot = run.slot, end = run.slot + run.Slots(); run.slot >= 0 && slot < end;) {
-            const int64_t stripeEnd = std::min(end, Mki::Utils::RoundUp(slot + 1, SlotOwners::STRIPE));
-            for (slot = t.owners.Owns(block, slot) ? slot : stripeEnd; slot < stripeEnd; ++slot) {
-                store(slot - run.slot);
-            }
         }
-        firstToken += (i + 1) % t.heads == 0 ? run.length : 0;
+        token += last - first;
     }
 }
 

@@ -50,7 +50,7 @@ struct StoreHeadsTiling {
     int64_t heads;
     int64_t slots;
     Window window;
-    SlotOwners owners;
+    EvenSplit tokens;
 };
 
 } // namespace atb::kernels

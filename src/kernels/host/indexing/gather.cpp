@@ -16,6 +16,7 @@ void PickRows(const uint8_t *slab, const Index *indices, int64_t count, int64_t 
         if constexpr (FixedBytes > 0) {
             std::memcpy(to + i * bytes, slab + indices[i] * bytes, FixedBytes);
         } else {
+            Prefetch(slab + indices[std::min(i + 2, count - 1)] * bytes, bytes);
             CopyBytes(to + i * bytes, slab + indices[i] * bytes, bytes);
         }
     }
@@ -29,8 +30,14 @@ template <class Index> void Gather(const Mki::HostArgs &args, const GatherTiling
                                         : PickRows<Index, 0>;
     for (int64_t row = t.rows.Begin(block), end = t.rows.End(block); row < end;) {
         const int64_t slab = row / t.picks, first = row % t.picks, count = std::min(t.picks - first, end - row);
-        pick(args.In(0) + slab * t.extent * t.rowBytes, args.In<Index>(1) + slab / t.slabsPerBatch * t.picks + first,
-             count, t.rowBytes, args.Out(0) + row * t.rowBytes);
+        const int64_t slabBytes = t.extent * t.rowBytes;
+        const uint8_t *x = args.In(0) + slab * slabBytes;
+        // Many small picks touch most lines of a slab, which load much faster in order than at random.
+        for (int64_t byte = 0; t.rowBytes < 64 && count * 64 >= slabBytes && byte < slabBytes; byte += 64) {
+            __builtin_prefetch(x + byte);
+        }
+        pick(x, args.In<Index>(1) + slab / t.slabsPerBatch * t.picks + first, count, t.rowBytes,
+             args.Out(0) + row * t.rowBytes);
         row += count;
     }
 }

@@ -2,6 +2,7 @@
 
 #include "kernels/host/layout/strided_copy.h"
 #include "mki/host_kernel.h"
+#include "simd/convert/convert.h"
 #include "simd/half.h"
 #include "simd/reduce/reduce.h"
 
@@ -13,53 +14,81 @@ int64_t ValidCount(const Mki::HostArgs &args, const IndexAddTiling &t)
     return args.In(1) != nullptr ? *args.In<int32_t>(1) : t.count;
 }
 
-struct Replace {
-    template <class T> T operator()(T, T update) const { return update; }
-};
-
-/// Integers are unsigned here, so that they wrap.
-struct Accumulate {
-    template <class T> T operator()(T old, T update) const
-    {
-        if constexpr (std::is_arithmetic_v<T>) {
-            return static_cast<T>(old + update);
-        } else {
-            return simd::FromFloat<T>(simd::ToFloat(old) + simd::ToFloat(update));
-        }
-    }
-};
-
-template <class T, class Combine> void Scatter(const Mki::HostArgs &args, const ScatterTiling &t, int64_t block)
+/// Calls `body(indices, updates, target)` for each of the block's rows.
+template <class T, class Body>
+void ForEachRow(const Mki::HostArgs &args, const ScatterTiling &t, int64_t block, Body body)
 {
-    const int64_t count = t.count, length = t.length;
-    const auto run = [&](const auto *indices) {
-        for (int64_t row = t.rows.Begin(block); row < t.rows.End(block); ++row) {
-            const T *updates = args.In<T>(1) + row * count;
-            T *target = args.Out<T>(0) + row * length;
-            for (int64_t j = 0; j < count; ++j) {
-                // The indices were checked, but they change on the way if the caller passes them as the input too.
-                if (const uint64_t index = indices[row * count + j]; index < static_cast<uint64_t>(length)) {
-                    target[index] = Combine{}(target[index], updates[j]);
-                }
+    for (int64_t row = t.rows.Begin(block); row < t.rows.End(block); ++row) {
+        const T *updates = args.In<T>(1) + row * t.count;
+        T *target = args.Out<T>(0) + row * t.length;
+        args.InType(0) == ACL_INT64 ? body(args.In<uint64_t>(0) + row * t.count, updates, target)
+                                    : body(args.In<uint32_t>(0) + row * t.count, updates, target);
+    }
+}
+
+/// Integers are unsigned here, so that their sums wrap.
+template <class T, bool Adds> void Scatter(const Mki::HostArgs &args, const ScatterTiling &t, int64_t block)
+{
+    const uint64_t count = t.count, length = t.length;
+    ForEachRow<T>(args, t, block, [=](const auto *indices, const T *updates, T *target) {
+        for (uint64_t j = 0; j < count; ++j) {
+            // The indices were checked, but they change on the way if the caller passes them as the input too.
+            if (const uint64_t index = indices[j]; index < length) {
+                target[index] = Adds ? static_cast<T>(target[index] + updates[j]) : updates[j];
             }
         }
-    };
-    args.InType(0) == ACL_INT64 ? run(args.In<uint64_t>(0)) : run(args.In<uint32_t>(0));
+    });
+}
+
+/// Adds 16-bit floats in float and rounds once. Where few elements of a row are hit, only those are converted.
+void ScatterAddWidened(const Mki::HostArgs &args, const ScatterTiling &t, int64_t block)
+{
+    const simd::ElementType type = ElementTypeOf(args.InType(1));
+    const auto widen = simd::Convert().Row(type, simd::ElementType::Float32);
+    const auto narrow = simd::Convert().Row(simd::ElementType::Float32, type);
+    const int64_t count = t.count;
+    ScratchFloats scratch(t.length + count);
+    float *totals = scratch.Data(), *wide = totals + t.length;
+    const std::unique_ptr<uint16_t[]> packed(new uint16_t[count]);
+    ForEachRow<uint16_t>(args, t, block, [&](const auto *indices, const uint16_t *updates, uint16_t *target) {
+        const auto each = [&](auto step) {
+#pragma GCC unroll 4
+            for (int64_t j = 0; j < count; ++j) {
+                step(j, indices[j]);
+            }
+        };
+        const auto addUpdates = [&] {
+            widen(updates, wide, count);
+            each([&](int64_t j, size_t index) { totals[index] += wide[j]; });
+        };
+        if (t.length <= 32 * count) {
+            widen(target, totals, t.length);
+            addUpdates();
+            narrow(totals, target, t.length);
+            return;
+        }
+        each([&](int64_t j, size_t index) { packed[j] = target[index]; });
+        widen(packed.get(), wide, count);
+        each([&](int64_t j, size_t index) { totals[index] = wide[j]; });
+        addUpdates();
+        each([&](int64_t j, size_t index) { wide[j] = totals[index]; });
+        narrow(wide, packed.get(), count);
+        each([&](int64_t j, size_t index) { target[index] = packed[j]; });
+    });
 }
 
 auto ScatterFor(aclDataType dtype, bool adds)
 {
     switch (dtype) {
     case ACL_FLOAT16:
-        return adds ? Scatter<simd::Half, Accumulate> : Scatter<uint16_t, Replace>;
     case ACL_BF16:
-        return adds ? Scatter<simd::BFloat16, Accumulate> : Scatter<uint16_t, Replace>;
+        return adds ? ScatterAddWidened : Scatter<uint16_t, false>;
     case ACL_FLOAT:
-        return adds ? Scatter<float, Accumulate> : Scatter<uint32_t, Replace>;
+        return adds ? Scatter<float, true> : Scatter<uint32_t, false>;
     case ACL_INT32:
-        return adds ? Scatter<uint32_t, Accumulate> : Scatter<uint32_t, Replace>;
+        return adds ? Scatter<uint32_t, true> : Scatter<uint32_t, false>;
     default:
-        return adds ? Scatter<uint8_t, Accumulate> : Scatter<uint8_t, Replace>;
+        return adds ? Scatter<uint8_t, true> : Scatter<uint8_t, false>;
     }
 }
 

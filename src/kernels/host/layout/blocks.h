@@ -19,6 +19,16 @@ inline EvenSplit SplitByBytes(int64_t items, int64_t itemBytes)
     return {items, std::max(Mki::Utils::CeilDiv(MOVE_BLOCK_BYTES, itemBytes), Mki::Utils::CeilDiv(items, 256))};
 }
 
+/// Beyond this much of a run, the hardware has caught on.
+constexpr int64_t PREFETCH_BYTES = 512;
+
+inline void Prefetch(const uint8_t *run, int64_t bytes)
+{
+    for (int64_t byte = 0; byte < std::min(bytes, PREFETCH_BYTES); byte += 64) {
+        __builtin_prefetch(run + byte);
+    }
+}
+
 /// memcpy, without the call for a short run.
 __attribute__((always_inline)) inline void CopyBytes(uint8_t *to, const uint8_t *from, int64_t bytes)
 {

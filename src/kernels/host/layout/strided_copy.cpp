@@ -10,7 +10,7 @@ using Mki::Utils::CeilDiv;
 
 constexpr int64_t VECTOR_BYTES = 16;
 /// A transposed tile reads and writes runs of this length, and still fits the first-level cache.
-constexpr int64_t TRANSPOSED_RUN_BYTES = 128;
+constexpr int64_t TRANSPOSED_RUN_BYTES = 256, TRANSPOSED_TILE_BYTES = 32 << 10;
 
 template <size_t Half> struct Interleave {
     static constexpr int Source(size_t lane, size_t lanes) { return lane % 2 * lanes + Half * lanes / 2 + lane / 2; }
@@ -72,21 +72,36 @@ template <class T> void Broadcast(BoxAxis rows, int64_t rowBytes, const uint8_t 
     }
 }
 
+/// Goes through a buffer, so that each line on either side is visited once: with a pitch that is a power of two,
+/// a tile's lines would evict one another.
+template <class T> void Transpose(BoxAxis rows, BoxAxis columns, const uint8_t *from, uint8_t *to)
+{
+    constexpr int64_t size = sizeof(T), side = VECTOR_BYTES / size;
+    alignas(64) uint8_t buffer[TRANSPOSED_TILE_BYTES];
+    const int64_t rowBytes = columns.extent * size;
+    // The last square of a row or a column overlaps the one before it.
+    for (int64_t c = 0; c < columns.extent; c += side) {
+        const int64_t column = std::min(c, columns.extent - side);
+        for (int64_t ahead = c + 2 * side; ahead < std::min(c + 3 * side, columns.extent); ++ahead) {
+            Prefetch(from + ahead * columns.from, rows.extent * size);
+        }
+        for (int64_t r = 0; r < rows.extent; r += side) {
+            const int64_t row = std::min(r, rows.extent - side);
+            TransposeSquare<T>(from + row * size + column * columns.from, columns.from,
+                               buffer + row * rowBytes + column * size, rowBytes);
+        }
+    }
+    Copy({size, {rows.extent, rowBytes, rows.to}, {columns.extent, size, size}}, buffer, to);
+}
+
 template <class T> void CopyElements(BoxAxis rows, BoxAxis columns, const uint8_t *from, uint8_t *to)
 {
     constexpr int64_t size = sizeof(T), side = VECTOR_BYTES / size;
     if (columns.to == size && columns.extent >= side && columns.from == 0) {
         Broadcast<T>(rows, columns.extent * size, from, to);
-    } else if (columns.to == size && columns.extent >= side && rows.from == size && rows.extent >= side) {
-        // The last square of a row or a column overlaps the one before it.
-        for (int64_t r = 0; r < rows.extent; r += side) {
-            const int64_t row = std::min(r, rows.extent - side);
-            for (int64_t c = 0; c < columns.extent; c += side) {
-                const int64_t column = std::min(c, columns.extent - side);
-                TransposeSquare<T>(from + row * size + column * columns.from, columns.from,
-                                   to + row * rows.to + column * size, rows.to);
-            }
-        }
+    } else if (columns.to == size && columns.extent >= side && rows.from == size && rows.extent >= side &&
+               rows.extent * columns.extent * size <= TRANSPOSED_TILE_BYTES) {
+        Transpose<T>(rows, columns, from, to);
     } else {
         CopyOneByOne<size>(rows, columns, from, to);
     }
@@ -103,8 +118,19 @@ void Copy(const CopyPlane &plane, const uint8_t *from, uint8_t *to)
 {
     const auto [elementBytes, rows, columns] = plane;
     if (IsContiguous(columns, elementBytes)) {
-        for (int64_t row = 0; row < rows.extent; ++row) {
-            CopyBytes(to + row * rows.to, from + row * rows.from, columns.extent * elementBytes);
+        // The hardware foresees little of what short runs with gaps between them will touch.
+        constexpr int64_t ahead = 8;
+        const int64_t bytes = columns.extent * elementBytes;
+        for (int64_t row = 0; row < rows.extent; ++row, from += rows.from, to += rows.to) {
+            if (row + ahead < rows.extent && bytes >= 64 && bytes <= PREFETCH_BYTES) {
+                if (rows.from > bytes) {
+                    Prefetch(from + ahead * rows.from, bytes);
+                }
+                if (rows.to > bytes) {
+                    Prefetch(to + ahead * rows.to, bytes);
+                }
+            }
+            CopyBytes(to, from, bytes);
         }
         return;
     }
@@ -139,7 +165,7 @@ StridedCopyTiling::StridedCopyTiling(int64_t elementBytes, const Box &box, int64
     const BoxAxis rows = TakeInnermost(tiles);
     plane = {elementBytes, rows, columns};
 
-    const int64_t side = std::max<int64_t>(TRANSPOSED_RUN_BYTES / elementBytes, 32);
+    const int64_t side = std::clamp<int64_t>(TRANSPOSED_RUN_BYTES / elementBytes, 32, 128);
     const int64_t area = transposes ? side * side : MOVE_BLOCK_BYTES / elementBytes;
     tileColumns = std::min(columns.extent, transposes ? area / std::min(rows.extent, side) : area);
     tileRows = std::min(rows.extent, area / tileColumns);
@@ -163,6 +189,19 @@ ATB_HOST_KERNEL(StridedCopyKernel, StridedCopyTiling)
         tile.rows.extent = std::min(t.tileRows, t.plane.rows.extent - at.Inner(1) * t.tileRows);
         tile.columns.extent = std::min(t.tileColumns, t.plane.columns.extent - at.Inner(0) * t.tileColumns);
         Copy(tile, from + at.from, to + at.to);
+    }
+}
+
+ATB_HOST_KERNEL(PiecesKernel, PiecesTiling)
+{
+    const bool joins = args.InCount() > 1;
+    const int64_t wholeBytes = t.pieceBytes[0] + t.pieceBytes[1] + t.pieceBytes[2];
+    for (int64_t row = t.rows.Begin(block), end = t.rows.End(block); row < end; ++row) {
+        for (int64_t i = 0, inWhole = row * wholeBytes; i < 3 && t.pieceBytes[i] > 0; inWhole += t.pieceBytes[i++]) {
+            const int64_t bytes = t.pieceBytes[i];
+            CopyBytes(joins ? args.Out(0) + inWhole : args.Out(i) + row * bytes,
+                      joins ? args.In(i) + row * bytes : args.In(0) + inWhole, bytes);
+        }
     }
 }
 

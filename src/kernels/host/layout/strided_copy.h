@@ -30,6 +30,12 @@ struct StridedCopyTiling {
     EvenSplit runs;
 };
 
+/// For PiecesKernel: whole -> pieces, or pieces -> whole. It goes row by row, so it passes over the whole only once.
+struct PiecesTiling {
+    int64_t pieceBytes[3]; ///< In one row; 0 for an absent piece.
+    EvenSplit rows;
+};
+
 /// For ZeroKernel: -> target.
 struct ZeroTiling {
     int64_t start;
