@@ -114,11 +114,15 @@ def one_token() -> list[harness.Result]:
     table, row, one = halves(64, 576).bfloat16(), halves(1, 64).bfloat16(), int32([1])
     query, key, fused = table[:1], halves(1, 192).bfloat16(), halves(1, 960).bfloat16()
     caches = [halves(4, 128, 3, 64).bfloat16() for _ in range(2)]
+
+    def store(*tensors: Any) -> None:
+        F.reshape_and_cache(*tensors)  # Returning the caches would make the graph copy them.
+
     steps: dict[str, tuple[Any, list[Any]]] = {
         "Gather": (F.take, [table, one]),
         "Split": (lambda x: F.split(x, [576, 192, 192], 1), [fused]),
         "Rope": (F.rope, [query, key, row, row, one]),
-        "ReshapeAndCache": (F.reshape_and_cache, [key.view(1, 3, 64), key.view(1, 3, 64), *caches, one]),
+        "ReshapeAndCache": (store, [key.view(1, 3, 64), key.view(1, 3, 64), *caches, one]),
     }
 
     def measure(name: str, step: Any, inputs: list[Any]) -> harness.Figure:

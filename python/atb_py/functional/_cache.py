@@ -5,10 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from atb_py.functional._run import ArrayT, run
+from atb_py.functional._run import ArrayT, by_arguments
 from atb_py.params import ReshapeAndCacheParam, RopeParam
 
 __all__ = ["reshape_and_cache", "rope"]
+
+_reshape_and_cache = by_arguments(ReshapeAndCacheParam)
+
+
+@by_arguments
+def _rope(pieces: int, by_position: bool) -> RopeParam:
+    return RopeParam(rotaryCoeff=pieces, cosFormat=int(by_position))
 
 
 def rope(
@@ -42,13 +49,15 @@ def rope(
         >>> query[0, 6:10].tolist()
         [-14.0, -15.0, 0.0, 1.0]
     """
-    return run(RopeParam(rotaryCoeff=pieces, cosFormat=int(by_position)), query, key, cos, sin, seq_lens, out=out)
+    return _rope(pieces, by_position)(query, key, cos, sin, seq_lens, out=out)
 
 
 def reshape_and_cache(
     key: Any, value: Any, key_cache: ArrayT, value_cache: ArrayT, slots: Any
 ) -> tuple[ArrayT, ArrayT]:
     """Store tokens in paged caches, in place, and return the caches.
+
+    A graph's function need not return them, and copies them if it does.
 
     Args:
         key: [tokens, heads, D], float16, bfloat16 or int8.
@@ -67,4 +76,4 @@ def reshape_and_cache(
         >>> keys.ravel().tolist(), values.ravel().tolist()
         ([0, 0, 7, 0], [0, 0, -7, 0])
     """
-    return run(ReshapeAndCacheParam(), key, value, key_cache, value_cache, slots)
+    return _reshape_and_cache()(key, value, key_cache, value_cache, slots)

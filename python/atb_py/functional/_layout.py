@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from atb_py.functional._run import ArrayT, run, wrap_axis
+from atb_py.functional._run import ArrayT, by_arguments, run, wrap_axis
 from atb_py.params import ConcatParam, GatherParam, RepeatParam, SliceParam, SplitParam, TransposeParam
 
 __all__ = ["concat", "crop", "split", "take", "tile", "transpose"]
+
+
+@by_arguments
+def _split(axis: int, count: int, *sizes: int) -> SplitParam:
+    return SplitParam(splitDim=axis, splitNum=count, splitSizes=list(sizes))
+
+
+@by_arguments
+def _take(axis: int, batch_dims: int) -> GatherParam:
+    return GatherParam(axis=axis, batchDims=batch_dims)
 
 
 def split(
@@ -26,12 +36,9 @@ def split(
         >>> [piece.tolist() for piece in split(np.arange(5, dtype=np.float16), [2, 3])]
         [[0.0, 1.0], [2.0, 3.0, 4.0]]
     """
-    if hasattr(sections, "__len__"):
-        sizes: Any = sections
-        param = SplitParam(splitDim=wrap_axis(axis, x, "split"), splitNum=len(sizes), splitSizes=list(sizes))
-    else:
-        param = SplitParam(splitDim=axis, splitNum=sections)
-    return run(param, x, out=out)
+    if isinstance(sections, Collection):
+        return _split(wrap_axis(axis, x, "split"), len(sections), *sections)(x, out=out)
+    return _split(axis, sections)(x, out=out)
 
 
 def concat(x: ArrayT, y: Any, axis: int = 0, *, out: ArrayT | None = None) -> ArrayT:
@@ -109,4 +116,4 @@ def take(x: ArrayT, indices: Any, axis: int = 0, *, batch_dims: int = 0, out: Ar
         >>> take(np.array([[1, 2], [3, 4]], np.int32), np.array([1, 1, 0])).tolist()
         [[3, 4], [3, 4], [1, 2]]
     """
-    return run(GatherParam(axis=wrap_axis(axis, x, "take"), batchDims=batch_dims), x, indices, out=out)
+    return _take(wrap_axis(axis, x, "take"), batch_dims)(x, indices, out=out)

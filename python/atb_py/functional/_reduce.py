@@ -5,10 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from atb_py.functional._run import ArrayT, run, wrap_axis
+from atb_py.functional._run import ArrayT, by_arguments, run, wrap_axis
 from atb_py.params import CumsumParam, ReduceParam, SortParam, TopkToppSamplingParam
 
 __all__ = ["amax", "amin", "cumsum", "reduce_sum", "sample", "topk"]
+
+
+@by_arguments
+def _topk(k: int) -> SortParam:
+    return SortParam(num=[k])
+
+
+@by_arguments
+def _sample() -> TopkToppSamplingParam:
+    kind = TopkToppSamplingParam.TopkToppSamplingType.BATCH_TOPK_MULTINOMIAL_LOGPROBS_SAMPLING
+    # One log-probability costs nothing, and spares a graph an empty tensor.
+    return TopkToppSamplingParam(topkToppSamplingType=kind, logProbsSize=1)
 
 
 def _reduce(kind: ReduceParam.ReduceType, function: str, x: Any, axis: int | Sequence[int], out: Any) -> Any:
@@ -72,7 +84,7 @@ def topk(x: ArrayT, k: int, *, out: Sequence[ArrayT] | None = None) -> tuple[Arr
         >>> values.tolist(), indices.tolist()
         ([9.0, 9.0, 3.0], [1, 3, 0])
     """
-    return run(SortParam(num=[k]), x, out=out)
+    return _topk(k)(x, out=out)
 
 
 def sample(probs: ArrayT, last_rank: Any, top_p: Any, uniform: Any) -> tuple[ArrayT, ArrayT]:
@@ -95,9 +107,5 @@ def sample(probs: ArrayT, last_rank: Any, top_p: Any, uniform: Any) -> tuple[Arr
         >>> index.tolist(), prob.tolist()
         ([[2]], [[0.375]])
     """
-    kind = TopkToppSamplingParam.TopkToppSamplingType.BATCH_TOPK_MULTINOMIAL_LOGPROBS_SAMPLING
-    # A graph cannot hold the empty tensor that a logProbsSize of 0 gives.
-    index, prob, _ = run(
-        TopkToppSamplingParam(topkToppSamplingType=kind, logProbsSize=1), probs, last_rank, top_p, uniform
-    )
+    index, prob, _ = _sample()(probs, last_rank, top_p, uniform)
     return index, prob

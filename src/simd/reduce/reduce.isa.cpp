@@ -37,7 +37,7 @@ template <class T, class Combine> void FoldColumns(const RowsShape &shape, const
 {
     // Several rows for each pass over the totals, but few enough for the prefetcher to follow.
     constexpr size_t kBand = 8;
-    const size_t pitch = shape.pitch, band = shape.columns <= kLanes ? 32 * kBand : kBand;
+    const size_t pitch = shape.pitch, band = pitch <= kLanes ? 32 * kBand : kBand;
     auto *totals = static_cast<TotalOf<T> *>(target);
     for (size_t first = 0; first < shape.rows; first += band) {
         const T *x = static_cast<const T *>(source) + first * pitch;

@@ -20,6 +20,7 @@ TEST(CreationRefusesBadArguments)
 {
     infer::AddcustomParam param;
     CHECK_FAILS(CreateOperation(param, nullptr), ERROR_INVALID_PARAM, "result pointer is null");
+    CHECK_FAILS(CreateOperation(infer::SplitParam(), nullptr), ERROR_INVALID_OPERATION_ADDR, "result pointer is null");
     param.rsv[11] = 1;
     Operation *operation = nullptr;
     CHECK_FAILS(CreateOperation(param, &operation), ERROR_INVALID_PARAM, "rsv");

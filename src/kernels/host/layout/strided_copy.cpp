@@ -195,12 +195,25 @@ ATB_HOST_KERNEL(StridedCopyKernel, StridedCopyTiling)
 ATB_HOST_KERNEL(PiecesKernel, PiecesTiling)
 {
     const bool joins = args.InCount() > 1;
-    const int64_t wholeBytes = t.pieceBytes[0] + t.pieceBytes[1] + t.pieceBytes[2];
-    for (int64_t row = t.rows.Begin(block), end = t.rows.End(block); row < end; ++row) {
-        for (int64_t i = 0, inWhole = row * wholeBytes; i < 3 && t.pieceBytes[i] > 0; inWhole += t.pieceBytes[i++]) {
-            const int64_t bytes = t.pieceBytes[i];
-            CopyBytes(joins ? args.Out(0) + inWhole : args.Out(i) + row * bytes,
-                      joins ? args.In(i) + row * bytes : args.In(0) + inWhole, bytes);
+    const int64_t wholeBytes = t.pieceBytes[0] + t.pieceBytes[1] + t.pieceBytes[2], first = t.rows.Begin(block);
+    struct {
+        const uint8_t *from;
+        uint8_t *to;
+        int64_t bytes;
+    } runs[3] = {};
+    for (int64_t i = 0, inWhole = first * wholeBytes; i < 3 && t.pieceBytes[i] > 0; inWhole += t.pieceBytes[i++]) {
+        const int64_t inPiece = first * t.pieceBytes[i];
+        runs[i] = {joins ? args.In(i) + inPiece : args.In(0) + inWhole,
+                   joins ? args.Out(0) + inWhole : args.Out(i) + inPiece, t.pieceBytes[i]};
+    }
+    for (int64_t row = first, end = t.rows.End(block); row < end; ++row) {
+#pragma GCC unroll 3
+        for (auto &run : runs) {
+            if (run.bytes > 0) {
+                CopyBytes(run.to, run.from, run.bytes);
+                run.from += joins ? run.bytes : wholeBytes;
+                run.to += joins ? wholeBytes : run.bytes;
+            }
         }
     }
 }
