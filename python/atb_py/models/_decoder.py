@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from atb_py import Tensor, TensorDesc
 from atb_py.models._checkpoint import Checkpoint
 from atb_py.models._config import Config
-from atb_py.models._graphs import embedding_graph, head_graph, layer_graph
+from atb_py.models._graphs import Stage, build_stages
 from atb_py.models._rope import Rotation
 from atb_py.models._shard import Shard
 from atb_py.models._weights import load_weights
@@ -20,6 +19,9 @@ from atb_py.models._weights import load_weights
 BLOCK_SIZE = 128
 # Prompts are fed this many tokens at a time, which bounds the workspace.
 CHUNK_SIZE = 4 * BLOCK_SIZE
+# A new length means a new Setup, so decoding declares lengths this far ahead and masks what is still unwritten.
+LOOKAHEAD = 32
+HIDDEN = -10000  # The mask's value for such a key.
 
 
 class Piece(NamedTuple):
@@ -49,72 +51,83 @@ def chunks_of(prompts: Sequence[Sequence[int]]) -> Iterator[list[Piece]]:
     yield chunk
 
 
-def _indices(values: Sequence[int]) -> Tensor:
-    return Tensor(np.array(values, np.int32))
-
-
 class Network:
     """The weights and graphs. Nothing here changes after loading, so threads may share it."""
 
     def __init__(self, checkpoint: Checkpoint, config: Config, shard: Shard, dtype: str) -> None:
         self.config, self.shard, self.dtype = config, shard, dtype
         self.rotation = Rotation(config)
-        self.weights = load_weights(checkpoint, config, shard, dtype)
-        names = list(self.weights.layers[0])
-        self.embed = embedding_graph()
-        self.prefill_layer = layer_graph(config, shard, names, is_prefill=True)
-        self.decode_layer = layer_graph(config, shard, names, is_prefill=False)
-        self.head = head_graph(config)
+        weights = load_weights(checkpoint, config, shard, dtype)
+        self.prefill, self.decode = (build_stages(config, shard, weights, is_prefill) for is_prefill in (True, False))
+
+
+class _Step:
+    """The tensors of one pass through the stages. Decoding edits them and runs it again."""
+
+    def __init__(self, decoder: Decoder, pieces: Sequence[Piece], rows: Sequence[int], lengths: Sequence[int]) -> None:
+        network = decoder.network
+        self.lengths = lengths
+        self.ids = np.concatenate([piece.ids for piece in pieces], dtype=np.int32)
+        self.positions = np.concatenate([np.arange(piece.start, piece.stop) for piece in pieces], dtype=np.int32)
+        new_lengths = np.array([len(piece.ids) for piece in pieces], np.int32)
+        tables = decoder.block_tables[[piece.sequence for piece in pieces]]
+        self.slots = self.positions + np.repeat(tables[:, 0] * BLOCK_SIZE, new_lengths)
+        if len(self.ids) == len(pieces):
+            stages: list[Stage] = network.decode
+            is_written = np.arange(max(lengths)) <= self.positions[:, None, None]
+            extra = self.mask = np.where(is_written, 0, HIDDEN).astype(network.dtype)
+        else:
+            stages, extra = network.prefill, new_lengths
+
+        logits = TensorDesc((len(rows), network.config.vocabulary), "float32")
+        hidden = TensorDesc((len(self.ids), network.config.hidden_size), network.dtype)
+        self.logits = Tensor.empty(logits)
+        states: list[Any] = [self.ids, *(Tensor.empty(hidden) for _ in stages[1:]), self.logits]
+        shared = self.positions, *decoder.rope, np.array(rows, np.int32), Tensor.zeros(logits)
+        shared += self.slots, tables, np.array(lengths, np.int32), extra
+        self._calls = [
+            (graph, (source, *shared, *decoder.caches[2 * layers.start : 2 * layers.stop]), target)
+            for (graph, layers), source, target in zip(stages, states, states[1:], strict=False)
+        ]
+
+    def run(self) -> Tensor:
+        for graph, inputs, output in self._calls:
+            graph(*inputs, out=output)
+        return self.logits
 
 
 class Decoder:
     """The cache of one batch, in which sequence i may grow to ``capacities[i]`` tokens."""
 
     def __init__(self, network: Network, capacities: Sequence[int]) -> None:
-        self._network = network
-        blocks = np.array([-(-capacity // BLOCK_SIZE) for capacity in capacities])
-        self._first_blocks = [0, *accumulate(blocks.tolist())]
-        tables = np.minimum(np.arange(blocks.max()), blocks[:, None] - 1) + np.array(self._first_blocks[:-1])[:, None]
-        self._all_tables = tables.astype(np.int32)
-        self._tables_for: tuple[list[int], Tensor] | None = None
+        self.network, self._capacities = network, capacities
+        self._step: _Step | None = None
+        blocks = np.array([[-(-capacity // BLOCK_SIZE)] for capacity in capacities])
+        first_blocks = blocks.cumsum(axis=0) - blocks
+        self.block_tables = (first_blocks + np.minimum(np.arange(blocks.max()), blocks - 1)).astype(np.int32)
 
-        shape = self._first_blocks[-1], BLOCK_SIZE, len(network.shard.kv_heads), network.config.head_size
-        cache = TensorDesc(shape, network.dtype)
-        self._layers = [(Tensor.zeros(cache), Tensor.zeros(cache), *layer.values()) for layer in network.weights.layers]
+        shape = blocks.sum(), BLOCK_SIZE, len(network.shard.kv_heads), network.config.head_size
+        self.caches = [Tensor.zeros(TensorDesc(shape, network.dtype)) for _ in range(2 * network.config.layers)]
         # Rope takes float32 tables only with float16.
         table_dtype = "float32" if network.dtype == "float16" else network.dtype
-        self._rope = [Tensor(table, dtype=table_dtype) for table in network.rotation.tables(max(capacities))]
+        self.rope = [Tensor(table, dtype=table_dtype) for table in network.rotation.tables(max(capacities))]
 
-    def _block_tables(self, sequences: list[int]) -> Tensor:
-        if self._tables_for is None or self._tables_for[0] != sequences:
-            self._tables_for = sequences, Tensor(self._all_tables[sequences])
-        return self._tables_for[1]
-
-    def feed(self, pieces: Sequence[Piece], rows: Sequence[int]) -> Tensor | None:
+    def prefill(self, pieces: Sequence[Piece], rows: Sequence[int]) -> Tensor:
         """Cache the pieces, at most one for each sequence, and return the logits that follow the given rows of them."""
-        network, weights = self._network, self._network.weights
-        ids = [id for piece in pieces for id in piece.ids]
-        positions = [position for piece in pieces for position in range(piece.start, piece.stop)]
-        slots = [
-            self._first_blocks[piece.sequence] * BLOCK_SIZE + position
-            for piece in pieces
-            for position in range(piece.start, piece.stop)
-        ]
-        hidden, cos, sin = network.embed(_indices(ids), _indices(positions), weights.embedding, *self._rope)
-        step = (
-            hidden,
-            cos,
-            sin,
-            _indices(slots),
-            self._block_tables([piece.sequence for piece in pieces]),
-            np.array([len(piece.ids) for piece in pieces], np.int32),
-            np.array([piece.stop for piece in pieces], np.int32),
-        )
-        layer = network.decode_layer if len(ids) == len(pieces) else network.prefill_layer
-        for tensors in self._layers:
-            layer(*step, *tensors)
-        if not rows:
-            return None
-        logits = Tensor.zeros(TensorDesc((len(rows), network.config.vocabulary), "float32"))
-        network.head(hidden, _indices(rows), weights.final_norm, weights.head, logits)
-        return logits
+        return _Step(self, pieces, rows, [piece.stop for piece in pieces]).run()
+
+    def decode(self, pieces: Sequence[Piece]) -> Tensor:
+        """Cache the next token of each unfinished sequence, and return logits that last until the next call."""
+        step = self._step
+        if (
+            step is None
+            or len(step.lengths) != len(pieces)
+            or any(p.start >= n for p, n in zip(pieces, step.lengths, strict=True))
+        ):
+            lengths = [min(piece.start + LOOKAHEAD, self._capacities[piece.sequence]) for piece in pieces]
+            step = self._step = _Step(self, pieces, range(len(pieces)), lengths)
+        else:
+            for row, (_, position, (id,)) in enumerate(pieces):
+                step.ids[row], step.positions[row], step.mask[row, 0, position] = id, position, 0
+                step.slots[row] += 1
+        return step.run()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import accumulate
 
 import numpy as np
 
-from atb_py import Operation
+from atb_py import Operation, Tensor
 from atb_py.models._decoder import Decoder, Network, Piece, chunks_of
 from atb_py.models._sampling import Sampler
 
@@ -25,26 +25,21 @@ def generate(
     # Ranks must go on with the same tokens, whatever their seeds and processors.
     agree = Operation("BroadcastOperation", {"rank": shard.rank, "rankSize": shard.ranks}) if shard.ranks > 1 else None
 
-    def choose(pieces: Sequence[Piece]) -> list[Piece]:
-        ends = accumulate(len(piece.ids) for piece in pieces)
-        last = {
-            end - 1: piece
-            for end, piece in zip(ends, pieces, strict=True)
-            if piece.stop >= len(prompts[piece.sequence])
-        }
-        logits = decoder.feed(pieces, list(last))
-        if logits is None:
-            return []
+    def choose(logits: Tensor, pieces: Iterable[Piece]) -> list[Piece]:
         ids = sampler(logits)
         if agree is not None:
             agree(shared := np.array(ids, np.int32))
             ids = shared.tolist()
-        return [Piece(piece.sequence, piece.stop, [id]) for piece, id in zip(last.values(), ids, strict=True)]
+        return [Piece(piece.sequence, piece.stop, [id]) for piece, id in zip(pieces, ids, strict=True)]
 
-    new = [piece for chunk in chunks_of(prompts) for piece in choose(chunk)]
+    new = []
+    for chunk in chunks_of(prompts):
+        ends = zip(accumulate(len(piece.ids) for piece in chunk), chunk, strict=True)
+        last = {end - 1: piece for end, piece in ends if piece.stop == len(prompts[piece.sequence])}
+        logits = decoder.prefill(chunk, list(last) or [0])  # A graph has no empty outputs.
+        new += choose(logits, last.values()) if last else []
     while new:
-        yield from ((piece.sequence, piece.ids[0]) for piece in new)
-        unfinished = [
-            piece for piece in new if piece.ids[0] not in stop_ids and piece.stop <= capacities[piece.sequence]
-        ]
-        new = choose(unfinished) if unfinished else []
+        for piece in new:
+            yield piece.sequence, piece.ids[0]
+        new = [piece for piece in new if piece.ids[0] not in stop_ids and piece.start < capacities[piece.sequence]]
+        new = choose(decoder.decode(new), new) if new else []

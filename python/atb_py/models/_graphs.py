@@ -1,26 +1,29 @@
-"""The network as ATB graphs. One layer graph serves every layer, since a graph takes at most 256 inputs."""
+"""The network as ATB graphs: a graph for a layer, nested in as few stages as ATB's limit on inputs allows."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import atb_py
 from atb_py import Graph, Operation, TracedTensor
 from atb_py.models._config import Config
 from atb_py.models._shard import Shard
+from atb_py.models._weights import Weights
 
-STEP_INPUTS = ("hidden", "cos", "sin", "slots", "block_tables", "new_lengths", "lengths")
-CACHE_INPUTS = ("key_cache", "value_cache")
+MAX_GRAPH_INPUTS = 256
+# What a stage takes after the token ids or the hidden state, and before its layers' caches.
+_STEP_INPUTS = ("positions", "cos_table", "sin_table", "rows", "zeros", "slots", "block_tables", "lengths")
 
 Named = Mapping[str, TracedTensor]
 
 
-def _call(operator: str, *inputs: TracedTensor, out: TracedTensor | None = None, **param: Any) -> Any:
+def _call(operator: str, *inputs: Any, out: TracedTensor | None = None, **param: Any) -> Any:
     return Operation(f"{operator}Operation", param)(*inputs, out=out)
 
 
-def _norm(x: TracedTensor, gamma: TracedTensor, config: Config) -> Any:
+def _norm(x: TracedTensor, gamma: Any, config: Config) -> Any:
     return _call("RmsNorm", x, gamma, layerType="RMS_NORM_NORM", normParam={"epsilon": config.norm_epsilon})
 
 
@@ -48,7 +51,7 @@ def _attention(x: TracedTensor, given: Named, config: Config, shard: Shard, is_p
         param |= {"maskType": "MASK_TYPE_CAUSAL_MASK", "isTriuMask": 1}
         mixed = _call("SelfAttention", *paged, given["new_lengths"], given["lengths"], **param)
     else:
-        mixed = _call("PagedAttention", *paged, given["lengths"], **param)
+        mixed = _call("PagedAttention", *paged, given["lengths"], given["mask"], maskType="MASK_TYPE_NORM", **param)
     return _project(mixed.reshape(-1, heads * size), given, "output")
 
 
@@ -57,40 +60,55 @@ def _mlp(x: TracedTensor, given: Named) -> Any:
     return _project(gated, given, "down")
 
 
-def layer_graph(config: Config, shard: Shard, weight_names: Sequence[str], is_prefill: bool) -> Graph:
-    """Return a decoder layer, which updates the hidden state and the caches in place."""
-    names = [*STEP_INPUTS, *CACHE_INPUTS, *weight_names]
-
-    def add_to(hidden: TracedTensor, part: TracedTensor) -> None:
+def _layer(given: Named, config: Config, shard: Shard, is_prefill: bool) -> Any:
+    def add(hidden: TracedTensor, part: TracedTensor) -> Any:
         if shard.ranks > 1:
             part = _call("AllReduce", part, rank=shard.rank, rankSize=shard.ranks)
-        _call("Elewise", hidden, part, out=hidden, elewiseType="ELEWISE_ADD")
+        return _call("Elewise", hidden, part, elewiseType="ELEWISE_ADD")
 
-    def layer(*inputs: TracedTensor) -> None:
-        given = dict(zip(names, inputs, strict=True))
-        hidden = given["hidden"]
-        add_to(hidden, _attention(_norm(hidden, given["attention_norm"], config), given, config, shard, is_prefill))
-        add_to(hidden, _mlp(_norm(hidden, given["mlp_norm"], config), given))
-
-    return atb_py.graph(layer, name="PrefillLayer" if is_prefill else "DecodeLayer", inputs=names)
+    hidden = given["hidden"]
+    hidden = add(hidden, _attention(_norm(hidden, given["attention_norm"], config), given, config, shard, is_prefill))
+    return add(hidden, _mlp(_norm(hidden, given["mlp_norm"], config), given))
 
 
-def embedding_graph() -> Graph:
-    """Return the graph that looks up each token's embedding and each position's cos and sin."""
-
-    def embed(*inputs: TracedTensor) -> Any:
-        ids, positions, embedding, cos, sin = inputs
-        return _call("Gather", embedding, ids), _call("Gather", cos, positions), _call("Gather", sin, positions)
-
-    return atb_py.graph(embed, name="Embedding", inputs=["ids", "positions", "embedding", "cos", "sin"])
+def _head(hidden: TracedTensor, given: Named, config: Config, weights: Weights) -> Any:
+    normed = _norm(_call("Gather", hidden, given["rows"]), weights.final_norm, config)
+    # Linear gives float32 results only by adding them, in place, to a float32 tensor.
+    logits = _call("Elewise", given["zeros"], elewiseType="ELEWISE_MULS")
+    return _call("Linear", normed, weights.head, logits, out=logits, hasBias=False, enAccum=True)
 
 
-def head_graph(config: Config) -> Graph:
-    """Return the graph that adds some rows' logits to ``logits``. Only so does Linear give float32 results."""
+def _graph(function: Callable[[Named], Any], name: str, inputs: Sequence[str]) -> Graph:
+    return atb_py.graph(lambda *given: function(dict(zip(inputs, given, strict=True))), name=name, inputs=inputs)
 
-    def head(*inputs: TracedTensor) -> None:
-        hidden, rows, gamma, weight, logits = inputs
-        normed = _norm(_call("Gather", hidden, rows), gamma, config)
-        _call("Linear", normed, weight, logits, out=logits, hasBias=False, enAccum=True)
 
-    return atb_py.graph(head, name="Head", inputs=["hidden", "rows", "gamma", "weight", "logits"])
+class Stage(NamedTuple):
+    """Consecutive layers. The first stage begins with token ids, and the last ends with the logits of ``rows``."""
+
+    graph: Graph
+    layers: range
+
+
+def build_stages(config: Config, shard: Shard, weights: Weights, is_prefill: bool) -> list[Stage]:
+    name, extra = ("Prefill", "new_lengths") if is_prefill else ("Decode", "mask")
+    shared = ["slots", "block_tables", "lengths", extra]
+    layer_inputs = ["hidden", "cos", "sin", *shared, "key_cache", "value_cache", *weights.layers[0]]
+    layer = _graph(partial(_layer, config=config, shard=shard, is_prefill=is_prefill), f"{name}Layer", layer_inputs)
+
+    def stage(layers: range, given: Named) -> Any:
+        hidden = _call("Gather", weights.embedding, given["input"]) if layers.start == 0 else given["input"]
+        angles = [_call("Gather", given[table], given["positions"]) for table in ("cos_table", "sin_table")]
+        for index in layers:
+            own = given[f"keys{index}"], given[f"values{index}"], *weights.layers[index].values()
+            hidden = layer(hidden, *angles, *(given[key] for key in shared), *own)
+        return _head(hidden, given, config, weights) if layers.stop == config.layers else hidden
+
+    inputs = ["input", *_STEP_INPUTS, extra]
+    room = MAX_GRAPH_INPUTS - len(inputs) - 3  # The embedding, the final norm and the head.
+    count = room // (2 + len(weights.layers[0]))
+    stages = []
+    for first in range(0, config.layers, count):
+        layers = range(first, min(first + count, config.layers))
+        caches = [f"{kind}{index}" for index in layers for kind in ("keys", "values")]
+        stages.append(Stage(_graph(partial(stage, layers), name, [*inputs, *caches]), layers))
+    return stages

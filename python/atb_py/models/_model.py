@@ -85,7 +85,7 @@ class Model:
         decoder = Decoder(self._network, [len(ids)])
         logits = np.empty((len(ids), self.config.vocabulary), np.float32)
         for (piece,) in chunks_of([ids]):
-            logits[piece.start : piece.stop] = decoder.feed([piece], range(len(piece.ids)))
+            logits[piece.start : piece.stop] = decoder.prefill([piece], range(len(piece.ids)))
         return logits
 
     def generate_ids(self, token_ids: Any, max_new_tokens: int | None = None, **options: Unpack[Options]) -> Any:

@@ -35,13 +35,14 @@ class Sampler:
         self._random = None if is_greedy else np.random.default_rng(seed)
 
     def __call__(self, logits: Tensor) -> list[int]:
-        values, indices = (tensor.numpy() for tensor in self._sort(logits))
-        if not np.isfinite(values[:, 0]).all():
+        shape = logits.shape[0], self._candidates
+        values, indices = self._sort(logits, out=(np.empty(shape, np.float32), np.empty(shape, np.int32)))
+        if not all(map(math.isfinite, values[:, 0].tolist())):
             raise RuntimeError(
                 "the logits are not finite: the weights are damaged, or float16 overflowed (use bfloat16)"
             )
         if self._random is None:
-            return [int(id) for id in indices[:, 0]]
+            return list(indices[:, 0].tolist())
         totals = np.exp((values - values[:, :1]).astype(np.float64) / self._temperature).cumsum(axis=1)
         chosen = []
         for total, ids in zip(totals, indices, strict=True):
