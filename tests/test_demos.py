@@ -5,8 +5,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import atb_py
 import pytest
+
+import atb_py
 
 ROOT = Path(__file__).resolve().parents[1]
 DEMOS = ROOT / "example" / "op_demo"

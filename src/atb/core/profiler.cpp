@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <chrono>
+#include <deque>
 #include <map>
 #include <mutex>
 
@@ -10,7 +11,7 @@ namespace {
 
 struct Recordings {
     std::mutex mutex;
-    std::map<uint64_t, std::vector<atb_py::ProfileEvent>> events;
+    std::map<uint64_t, std::deque<atb_py::ProfileEvent>> events; // Growing a vector would stall the work.
     uint64_t lastId = 0;
 };
 
@@ -61,7 +62,10 @@ std::vector<ProfileEvent> StopProfile(uint64_t id)
     const std::lock_guard lock(state.mutex);
     auto recording = state.events.extract(id);
     atb::Profiler::recordings = state.events.size();
-    return recording ? std::move(recording.mapped()) : std::vector<ProfileEvent>();
+    if (!recording) {
+        return {};
+    }
+    return {std::make_move_iterator(recording.mapped().begin()), std::make_move_iterator(recording.mapped().end())};
 }
 
 } // namespace atb_py

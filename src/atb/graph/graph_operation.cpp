@@ -23,16 +23,34 @@ public:
         }
     }
 
-    uint64_t Revision() const override
-    {
-        uint64_t revision = OperationBase::Revision();
-        for (const GraphNode &node : graph_.nodes) {
-            revision += node.operation.Revision();
-        }
-        return revision;
-    }
+    uint64_t Revision() const override { return Survey().revision; }
+    bool IsHostInput(size_t index) const override { return Survey().uses[index] == ON_HOST; }
 
 private:
+    enum Use : uint8_t { ON_HOST = 1, OTHERWISE = 2 };
+
+    struct Nodes {
+        uint64_t revisionOfAll = 0;
+        uint64_t revision = 0;
+        std::vector<uint8_t> uses; ///< For each tensor, the ways in which nodes read it.
+    };
+
+    /// Walking a large graph costs more than the rest of a Setup that finds its plan, so it is done only after a
+    /// change.
+    const Nodes &Survey() const
+    {
+        if (const uint64_t now = RevisionOfAll(); nodes_.revisionOfAll != now) {
+            nodes_ = {now, OperationBase::Revision(), std::vector<uint8_t>(graph_.TensorCount())};
+            for (const GraphNode &node : graph_.nodes) {
+                nodes_.revision += node.operation.Revision();
+                for (size_t i = 0; i < node.inputIds.size(); ++i) {
+                    nodes_.uses[node.inputIds[i]] |= node.operation.IsHostInput(i) ? ON_HOST : OTHERWISE;
+                }
+            }
+        }
+        return nodes_;
+    }
+
     bool IsContainer() const override { return true; }
     std::shared_ptr<Runner> CreateRunner(Context & /*context*/) const override { return MakeGraphRunner(graph_); }
 
@@ -68,6 +86,7 @@ private:
     }
 
     Graph graph_;
+    mutable Nodes nodes_;
 };
 
 } // namespace

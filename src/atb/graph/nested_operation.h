@@ -19,6 +19,7 @@ public:
 
     bool IsPlugin() const { return base_ == nullptr; }
     uint64_t Revision() const { return IsPlugin() ? 0 : base_->Revision(); }
+    bool IsHostInput(size_t index) const { return !IsPlugin() && base_->IsHostInput(index); }
     uint32_t StreamId() const { return IsPlugin() ? GetExecuteStreamId(operation_) : base_->GetExecuteStreamId(); }
     Operation *operator->() const { return operation_; }
 

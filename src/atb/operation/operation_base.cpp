@@ -1,5 +1,6 @@
 #include "atb/operation/operation_base.h"
 
+#include <atomic>
 #include <optional>
 
 #include "atb/core/context.h"
@@ -7,8 +8,14 @@
 #include "atb/operation/execution.h"
 #include "atb/operation/plan_cache.h"
 #include "atb/utils/error.h"
+#include "signatures/signature.h"
 
 namespace atb {
+namespace {
+
+std::atomic<uint64_t> g_revisionOfAll{1};
+
+} // namespace
 
 struct OperationBase::State {
     std::optional<atb_py::Signature> signature;
@@ -38,16 +45,31 @@ const atb_py::Signature *OperationBase::GetSignature() const
     return &*state_->signature;
 }
 
+bool OperationBase::IsHostInput(size_t index) const
+{
+    const atb_py::Signature *signature = GetSignature();
+    return signature != nullptr && index < signature->inputs.size() && signature->inputs[index].onHost &&
+           !signature->inputs[index].asList;
+}
+
+uint64_t OperationBase::RevisionOfAll() { return g_revisionOfAll; }
+
+void OperationBase::Revise()
+{
+    ++revision_;
+    ++g_revisionOfAll;
+}
+
 void OperationBase::SetExecuteStreamId(uint32_t streamId)
 {
     streamId_ = streamId;
-    ++revision_;
+    Revise();
 }
 
 void OperationBase::ForgetPlans()
 {
     runner_.reset();
-    ++revision_;
+    Revise();
 }
 
 void OperationBase::CheckInputs(const SVector<TensorDesc> &inTensorDescs) const
@@ -80,11 +102,10 @@ Status OperationBase::InferShape(const SVector<TensorDesc> &inTensorDescs, SVect
 PlanPtr OperationBase::PlanFor(const VariantPack &pack, Context &context, bool isNode)
 {
     const uint64_t revision = Revision();
-    const atb_py::Signature *signature = GetSignature();
-    if (PlanPtr plan = state_->plans.Find(pack, signature, revision)) {
+    if (PlanPtr plan = state_->plans.Find(pack, *this, revision)) {
         return plan;
     }
-    CheckSetupTensors({*this, signature, IsContainer()}, pack);
+    CheckSetupTensors({*this, GetSignature(), IsContainer()}, pack);
     if (!isNode) {
         CallHook(name_, "SetupCheckImpl", [&] { return SetupCheckImpl(pack.inTensors, pack.outTensors); });
     }
@@ -96,7 +117,7 @@ PlanPtr OperationBase::PlanFor(const VariantPack &pack, Context &context, bool i
     PlanPtr plan = runner_->Setup({name_, pack, context, isNode});
     ATB_LOG(DEBUG) << GetLogPrefix() << "planned " << plan->steps.size() << " steps and " << plan->workspaceSize
                    << " bytes of workspace";
-    state_->plans.Add(pack, signature, revision, plan);
+    state_->plans.Add(pack, *this, revision, plan);
     return plan;
 }
 

@@ -40,6 +40,10 @@ public:
     PlanPtr PlanFor(const VariantPack &pack, Context &context, bool isNode);
     /// Rises whenever this operation, or one inside it, changes in a way that outdates plans.
     virtual uint64_t Revision() const { return revision_; }
+    /// Rises whenever any operation's revision does.
+    static uint64_t RevisionOfAll();
+    /// Whether Setup reads this input through `hostData`, and no more of it than its descriptor covers.
+    virtual bool IsHostInput(size_t index) const;
 
 protected:
     /// `outTensorDescs` arrives with its size set.
@@ -68,6 +72,7 @@ private:
     struct State;
 
     void Infer(const SVector<TensorDesc> &in, SVector<TensorDesc> &out) const;
+    void Revise();
     std::string DescribeParam() const;
 
     std::unique_ptr<State> state_;

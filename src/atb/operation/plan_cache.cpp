@@ -1,7 +1,9 @@
 #include "atb/operation/plan_cache.h"
 
+#include <algorithm>
 #include <cstdlib>
 
+#include "atb/utils.h"
 #include "atb/utils/tensor_check.h"
 #include "mki/utils/env.h"
 
@@ -21,14 +23,14 @@ std::vector<TensorDesc> DescsOf(const SVector<Tensor> &tensors)
 }
 
 // False if the plan may depend on host memory of unknown extent, as `hostData` outside a declared host input has.
-bool GatherHostBytes(const SVector<Tensor> &inputs, const atb_py::Signature *signature, std::string &bytes)
+bool GatherHostBytes(const SVector<Tensor> &inputs, const OperationBase &operation, std::string &bytes)
 {
     for (size_t i = 0; i < inputs.size(); ++i) {
         const Tensor &tensor = inputs[i];
         if (tensor.hostData == nullptr) {
             continue;
         }
-        if (signature == nullptr || !signature->inputs[i].onHost || signature->inputs[i].asList) {
+        if (!operation.IsHostInput(i)) {
             return false;
         }
         bytes += static_cast<char>(i);
@@ -39,7 +41,7 @@ bool GatherHostBytes(const SVector<Tensor> &inputs, const atb_py::Signature *sig
 
 } // namespace
 
-PlanPtr PlanCache::Find(const VariantPack &pack, const atb_py::Signature *signature, uint64_t revision)
+PlanPtr PlanCache::Find(const VariantPack &pack, const OperationBase &operation, uint64_t revision)
 {
     if (revision != revision_) {
         return nullptr;
@@ -49,7 +51,7 @@ PlanPtr PlanCache::Find(const VariantPack &pack, const atb_py::Signature *signat
         std::string hostBytes;
         if (TensorCheck::SameDescs(pack.inTensors, entry->inputs) &&
             TensorCheck::SameDescs(pack.outTensors, entry->outputs) &&
-            GatherHostBytes(pack.inTensors, signature, hostBytes) && hostBytes == entry->hostBytes) {
+            GatherHostBytes(pack.inTensors, operation, hostBytes) && hostBytes == entry->hostBytes) {
             std::rotate(entries_.begin(), entry, entry + 1);
             return entries_.front().plan;
         }
@@ -57,14 +59,14 @@ PlanPtr PlanCache::Find(const VariantPack &pack, const atb_py::Signature *signat
     return nullptr;
 }
 
-void PlanCache::Add(const VariantPack &pack, const atb_py::Signature *signature, uint64_t revision, const PlanPtr &plan)
+void PlanCache::Add(const VariantPack &pack, const OperationBase &operation, uint64_t revision, const PlanPtr &plan)
 {
     if (revision != revision_) {
         entries_.clear();
         revision_ = revision;
     }
     std::string hostBytes;
-    if (!plan->reusable || !GatherHostBytes(pack.inTensors, signature, hostBytes)) {
+    if (!plan->reusable || !GatherHostBytes(pack.inTensors, operation, hostBytes)) {
         return;
     }
     if (entries_.size() == CAPACITY) {

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "atb/core/plan.h"
-#include "signatures/signature.h"
+#include "atb/operation/operation_base.h"
 
 namespace atb {
 
 class PlanCache {
 public:
-    PlanPtr Find(const VariantPack &pack, const atb_py::Signature *signature, uint64_t revision);
-    void Add(const VariantPack &pack, const atb_py::Signature *signature, uint64_t revision, const PlanPtr &plan);
+    PlanPtr Find(const VariantPack &pack, const OperationBase &operation, uint64_t revision);
+    void Add(const VariantPack &pack, const OperationBase &operation, uint64_t revision, const PlanPtr &plan);
 
 private:
     struct Entry {
