@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 
 import harness
@@ -145,17 +146,19 @@ def beside_llama_cpp() -> list[harness.Figure]:
     return compare("llama.cpp", (1.5, 1.15), llama_cpp_generation(False), llama_cpp_generation(True))
 
 
-@harness.benchmark("SmolLM2, share of a decode step outside kernels")
+@harness.benchmark("SmolLM2, share of Python and Setup in a decode step")
 def overhead() -> harness.Figure:
+    """Count all the time in which no operation is between its first kernel and its last."""
     shares = []
-    tokens = ours()
-    next(tokens)
-    for _ in range(STEPS):
+    for _ in range(1 if harness.quick else 5):
+        tokens = ours()
+        next(tokens)
         with atb_py.Profiler() as profiler:
             start = time.perf_counter_ns()
-            next(tokens)
-            step = time.perf_counter_ns() - start
-        shares.append(1 - sum(event.duration_ns for event in profiler.events) / step)
+            list(tokens)
+            total = time.perf_counter_ns() - start
+        runs = [list(events) for _, events in groupby(profiler.events, lambda event: event.root)]
+        shares.append(1 - sum(run[-1].start_ns + run[-1].duration_ns - run[0].start_ns for run in runs) / total)
     share = statistics.median(shares)
     return harness.Figure(f"{share:.1%}", "under 5%", share < 0.05)
 

@@ -51,6 +51,12 @@ def chunks_of(prompts: Sequence[Sequence[int]]) -> Iterator[list[Piece]]:
     yield chunk
 
 
+def _zeros(count: int, desc: TensorDesc) -> list[Tensor]:
+    """Return tensors that share one allocation, which gets huge pages where many small ones would not."""
+    whole = Tensor.zeros(desc._replace(shape=(count, *desc.shape)))
+    return [Tensor._from_pointer(whole.data_ptr() + i * (whole.nbytes // count), desc, whole) for i in range(count)]
+
+
 class Network:
     """The weights and graphs. Nothing here changes after loading, so threads may share it."""
 
@@ -107,7 +113,7 @@ class Decoder:
         self.block_tables = (first_blocks + np.minimum(np.arange(blocks.max()), blocks - 1)).astype(np.int32)
 
         shape = blocks.sum(), BLOCK_SIZE, len(network.shard.kv_heads), network.config.head_size
-        self.caches = [Tensor.zeros(TensorDesc(shape, network.dtype)) for _ in range(2 * network.config.layers)]
+        self.caches = _zeros(2 * network.config.layers, TensorDesc(shape, network.dtype))
         # Rope takes float32 tables only with float16.
         table_dtype = "float32" if network.dtype == "float16" else network.dtype
         self.rope = [Tensor(table, dtype=table_dtype) for table in network.rotation.tables(max(capacities))]
