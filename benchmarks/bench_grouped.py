@@ -56,19 +56,26 @@ for direction, each in itertools.product(["UP", "DOWN"], [bf16, np.int8]):
     harness.benchmark(title, goal=1.5)(partial(routing, direction == "UP", each))
 
 
-@harness.benchmark("GroupedMatmulInplaceAdd, 8 groups, M=N=1024, K=2048", goal=1.5)
-def inplace_add() -> harness.Result:
+@harness.benchmark("GroupedMatmulInplaceAdd, 8 groups, M=N=1024, K=2048")
+def inplace_add() -> list[harness.Result]:
     torch = harness.import_torch()
     x, weight, totals = random_tensor((2048, 1024), bf16), random_tensor((2048, 1024), bf16), torch.zeros(8, 1024, 1024)
     ends = torch.tensor([100, 450, 700, 900, 1300, 1500, 1850, 2048])
 
-    def peer() -> None:
+    def in_float32() -> None:
+        for total, rows in zip(totals, spans(ends), strict=True):
+            total.addmm_(x[rows].T.float(), weight[rows].float())
+
+    def rounding_each_product() -> None:
         for total, rows in zip(totals, spans(ends), strict=True):
             total += x[rows].T @ weight[rows]
 
     operation = atb_py.Operation("GroupedMatmulInplaceAddOperation", {"transposeA": True})
     ours = partial(operation, x, weight, ends, totals.view(-1, 1024))
-    return harness.Comparison(ours, peer, work=2 * 2048 * 1024 * 1024 / 1e9, unit="Gop")
+    return [
+        harness.Comparison(ours, in_float32, work=2 * 2048 * 1024 * 1024 / 1e9, unit="Gop", goal=1.5),
+        harness.Comparison(ours, rounding_each_product, name="The same, if PyTorch may round each product to bfloat16"),
+    ]
 
 
 def quantise(x: Any) -> tuple[Any, Any]:

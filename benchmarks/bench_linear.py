@@ -78,7 +78,7 @@ def model_products(m: int) -> harness.Result:
     return harness.Comparison(ours, peer, work=work, unit=unit)
 
 
-for rows in (1, 2, 4, 8, 16, 512):
+for rows in (1, 2, 4, 8, 16, 64, 512):
     harness.benchmark(f"SmolLM2-135M's products, M={rows}, bfloat16", goal=1)(partial(model_products, rows))
 
 

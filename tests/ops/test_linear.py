@@ -54,7 +54,7 @@ def test_float32(rng, size):
 
 
 @pytest.mark.parametrize("dtype", [f16, bf16])
-@pytest.mark.parametrize("m", [1, 4, 9, 300])
+@pytest.mark.parametrize("m", [1, 4, 9, 128, 300])
 def test_long_sums(rng, dtype, m):
     a, b, product = factors(rng, m, 70, 4100, dtype)
     assert_close(linear(a, b, **NO_BIAS), product, k=4100)

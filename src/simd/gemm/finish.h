@@ -20,6 +20,10 @@ struct ColumnTerms {
         for (size_t j = 0; epilogue.bias != nullptr && j < columns; ++j) {
             bias[j] = BiasBits(epilogue, (column + j) * epilogue.biasStep);
         }
+        if (epilogue.columnScales != nullptr && epilogue.columnScaleStep == 1) {
+            std::memcpy(scales, epilogue.columnScales + column, columns * sizeof(float));
+            return;
+        }
         for (size_t j = 0; epilogue.columnScales != nullptr && j < columns; ++j) {
             std::memcpy(scales + j, epilogue.columnScales + (column + j) * epilogue.columnScaleStep, sizeof(float));
         }

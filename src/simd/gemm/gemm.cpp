@@ -10,19 +10,19 @@
 namespace atb_py::simd {
 namespace {
 
-struct LoopPair {
-    GemmLoop streaming = nullptr, blocked = nullptr;
+struct DotProductLoops {
+    GemmLoop streaming = nullptr, blocked = nullptr, broadcasting = nullptr;
 };
 
 /// Nulls where the CPU has no dot-product instruction for the type.
-LoopPair DotProductLoops(ElementType type)
+DotProductLoops DotProductsFor(ElementType type)
 {
 #ifdef __x86_64__
     if (type == ElementType::Int8 && InstructionSet() >= Isa::Avx512Vnni) {
-        return {avx512_vnni::StreamInt8, avx512_vnni::MultiplyInt8};
+        return {avx512_vnni::StreamInt8, avx512_vnni::MultiplyInt8, avx512_vnni::BroadcastInt8};
     }
     if (type == ElementType::BFloat16 && InstructionSet() >= Isa::Avx512Bf16) {
-        return {avx512_bf16::StreamBFloat16, avx512_bf16::MultiplyBFloat16};
+        return {avx512_bf16::StreamBFloat16, avx512_bf16::MultiplyBFloat16, avx512_bf16::BroadcastBFloat16};
     }
 #else
     if (type == ElementType::Int8 && InstructionSet() == Isa::NeonDot) {
@@ -32,17 +32,24 @@ LoopPair DotProductLoops(ElementType type)
     return {};
 }
 
+enum class Method { Streaming, Broadcasting, Blocked };
+
 // The choice rests on the whole product, never on a tile, so that the order of summation is the same in any tiling.
-bool Streams(const Gemm &gemm)
+Method MethodFor(const Gemm &gemm)
 {
+    // Only ND lines need no shuffling, so with other weights packing pays sooner.
     if (!gemm.transposeB || gemm.b.blockStride != 0) {
-        return gemm.m <= kMaxStreamedRows / 4;
+        return gemm.m <= kMaxStreamedRows / 2 ? Method::Streaming : Method::Blocked;
     }
-    // ND lines need no shuffling, so packing them pays late; latest where `a` stays in the L1 cache.
-    constexpr size_t kShortLineBytes = 1536;
-    const bool streamsWell =
-        DotProductLoops(gemm.inputType).streaming != nullptr && gemm.k * SizeOf(gemm.inputType) <= kShortLineBytes;
-    return gemm.m <= (streamsWell ? kMaxStreamedRows : kMaxStreamedRows / 2);
+    if (DotProductsFor(gemm.inputType).broadcasting == nullptr) {
+        return gemm.m <= kMaxStreamedRows ? Method::Streaming : Method::Blocked;
+    }
+    // Streaming reads all of `a` again for every few lines, which is quick only from the L1 cache.
+    constexpr size_t kAlwaysStreamed = 4, kSometimesStreamed = 10, kCachedBytes = 32 * 1024, kMaxBroadcastRows = 128;
+    const bool cached = gemm.m * gemm.k * SizeOf(gemm.inputType) <= kCachedBytes;
+    return gemm.m <= (cached ? kSometimesStreamed : kAlwaysStreamed) ? Method::Streaming
+           : gemm.m <= kMaxBroadcastRows                             ? Method::Broadcasting
+                                                                     : Method::Blocked;
 }
 
 GemmLoop LoopFor(const Gemm &gemm)
@@ -56,11 +63,14 @@ GemmLoop LoopFor(const Gemm &gemm)
                                     "with an int32 bias and a float or int32 output");
     }
     const auto type = static_cast<size_t>(gemm.inputType);
-    LoopPair loops = DotProductLoops(gemm.inputType);
+    DotProductLoops loops = DotProductsFor(gemm.inputType);
     if (loops.blocked == nullptr) {
         loops = {Gemms().streaming[type], Gemms().blocked[type]};
     }
-    return Streams(gemm) ? loops.streaming : loops.blocked;
+    const Method method = MethodFor(gemm);
+    return method == Method::Streaming ? loops.streaming
+           : method == Method::Blocked ? loops.blocked
+                                       : loops.broadcasting;
 }
 
 GemmScratch &ThreadScratch()
@@ -79,11 +89,13 @@ constexpr double kWorkPerThread = 256 * 1024;
 /// The tiling of about `rowTiles` rows of tiles whose count is nearest to a multiple of `threads`.
 GemmTiling TileWithRows(const Gemm &gemm, size_t rowTiles, size_t threads)
 {
-    const size_t unit = Streams(gemm) && gemm.transposeB ? kStreamedColumnUnit : kColumnUnit;
+    const Method method = MethodFor(gemm);
+    const size_t unit = method != Method::Blocked && gemm.transposeB ? kStreamedColumnUnit : kColumnUnit;
     GemmTiling tiling;
     tiling.rows = rowTiles == 1 ? gemm.m : RoundUp(DivideUp(gemm.m, rowTiles), kRowUnit);
     tiling.rowTiles = DivideUp(gemm.m, tiling.rows);
-    const size_t widest = std::min(kMaxTileColumns, kMaxTileSums / tiling.rows / kColumnUnit * kColumnUnit);
+    const size_t sumRows = method == Method::Broadcasting ? RoundUp(tiling.rows, kBroadcastRowUnit) : tiling.rows;
+    const size_t widest = std::min(kMaxTileColumns, kMaxTileSums / sumRows / kColumnUnit * kColumnUnit);
     const size_t tiles = RoundUp(tiling.rowTiles * DivideUp(gemm.n, widest), threads);
     tiling.columns = RoundUp(DivideUp(gemm.n, tiles / tiling.rowTiles), unit);
     tiling.columnTiles = DivideUp(gemm.n, tiling.columns);
@@ -114,7 +126,8 @@ GemmTiling TileGemm(const Gemm &gemm, size_t threads)
     threads = static_cast<size_t>(std::max(1.0, std::min<double>(threads, work / kWorkPerThread)));
 
     const size_t fewest = DivideUp(gemm.m, kMaxTileRows);
-    const size_t most = Streams(gemm) ? 1 : std::min(fewest + threads - 1, DivideUp(gemm.m, kRowUnit));
+    const size_t most =
+        MethodFor(gemm) != Method::Blocked ? 1 : std::min(fewest + threads - 1, DivideUp(gemm.m, kRowUnit));
     GemmTiling best = TileWithRows(gemm, fewest, threads);
     for (size_t rowTiles = fewest + 1; rowTiles <= most; ++rowTiles) {
         const GemmTiling candidate = TileWithRows(gemm, rowTiles, threads);

@@ -175,7 +175,7 @@ template <class Format> class StreamedTile {
 public:
     StreamedTile(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
         : gemm_(gemm), tile_(tile), scratch_(scratch), b_(Input::B(gemm)),
-          sumStride_(RoundUp(tile.columns, kPassWidth * kLanes))
+          sumStride_(RoundUp(tile.columns, kPassWidth * kLanes) + kLanes)
     {
     }
 
@@ -281,7 +281,7 @@ private:
     const GemmTile tile_;
     GemmScratch &scratch_;
     const Input b_;
-    const size_t sumStride_;
+    const size_t sumStride_; ///< Padded, so that the rows fall in different sets of the cache.
     uint32_t rowExcess_[kMaxStreamedRows] = {};
 };
 

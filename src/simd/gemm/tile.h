@@ -18,7 +18,10 @@ struct GemmTile {
 constexpr size_t kRowUnit = 6, kColumnUnit = kGemmColumnUnit, kStreamedColumnUnit = 32;
 
 /// The most rows that the streaming loops take.
-constexpr size_t kMaxStreamedRows = 32;
+constexpr size_t kMaxStreamedRows = 16;
+
+/// The broadcasting loops keep sums for a multiple of this many rows.
+constexpr size_t kBroadcastRowUnit = 16;
 
 /// Limits on a tile, and on the part of `a` that is packed at a time. The latter should fit the L2 cache with room to
 /// spare.
@@ -41,10 +44,11 @@ struct GemmLoops {
 
 const GemmLoops &Gemms();
 
-// Blocked and streaming loops on dot-product instructions, from dot_products/.
+// The loops on dot-product instructions, from dot_products/.
 namespace avx512_vnni {
 void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+void BroadcastInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 } // namespace avx512_vnni
 namespace neon_dot {
 void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
@@ -53,6 +57,7 @@ void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 namespace avx512_bf16 {
 void MultiplyBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 void StreamBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+void BroadcastBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 } // namespace avx512_bf16
 
 } // namespace atb_py::simd

@@ -18,6 +18,8 @@ void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 void MultiplyBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 void StreamBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+void BroadcastInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+void BroadcastBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
 } // namespace atb_py::simd::emulated
 
 namespace {
@@ -191,6 +193,24 @@ void CheckRandomShapes(ElementType type, const Runner &run)
     CheckProduct(random, type, {2, 4200, 17}, 2, run);
 }
 
+/// ND weights stored line by line: each size of band, no depth, and several chunks.
+void CheckBroadcastShapes(ElementType type, const Runner &run)
+{
+    std::mt19937 random(4);
+    for (const Shape shape : {Shape{11, 9, 5},
+                              {16, 70, 128},
+                              {17, 131, 100},
+                              {48, 64, 70},
+                              {49, 7, 0},
+                              {65, 20, 200},
+                              {128, 67, 2600},
+                              {5, 9, 21000}}) {
+        for (const unsigned layouts : {1, 5}) {
+            CheckProduct(random, type, shape, layouts, run);
+        }
+    }
+}
+
 [[maybe_unused]] Runner TilesOn(GemmLoop loop, size_t rows = kMaxTileRows)
 {
     return [loop, rows](const Gemm &gemm) {
@@ -237,6 +257,7 @@ TEST(ProductsMatchTheReference)
 {
     for (const ElementType type : kInputTypes) {
         CheckRandomShapes(type, [](const Gemm &gemm) { RunInTiles(gemm, 3); });
+        CheckBroadcastShapes(type, [](const Gemm &gemm) { RunInTiles(gemm, 3); });
     }
 }
 
@@ -252,6 +273,8 @@ TEST(DotProductLoopsMatchTheReferenceUnderEmulation)
         CheckRandomShapes(ElementType::BFloat16, TilesOn(emulated::StreamBFloat16, kMaxStreamedRows));
         CheckRandomShapes(ElementType::Int8, TilesOn(emulated::StreamInt8, kMaxStreamedRows));
         CheckInt8Extremes(TilesOn(emulated::StreamInt8, kMaxStreamedRows));
+        CheckBroadcastShapes(ElementType::BFloat16, TilesOn(emulated::BroadcastBFloat16));
+        CheckBroadcastShapes(ElementType::Int8, TilesOn(emulated::BroadcastInt8));
     }
 }
 #endif
@@ -299,6 +322,8 @@ TEST(TilesCoverTheOutputAndFitTheScratch)
         for (size_t *size : {&gemm.m, &gemm.n, &gemm.k}) {
             *size = 1 + random() % (2u << random() % 18);
         }
+        gemm.inputType = i % 2 == 0 ? ElementType::Float32 : ElementType::BFloat16;
+        gemm.transposeB = i % 3 != 0;
         const GemmTiling tiling = TileGemm(gemm, 1 + random() % 40);
         CHECK_EQ(tiling.rowTiles, DivideUp(gemm.m, tiling.rows));
         CHECK_EQ(tiling.columnTiles, DivideUp(gemm.n, tiling.columns));

@@ -1,4 +1,5 @@
 #include "simd/gemm/blocked.h"
+#include "simd/gemm/broadcast.h"
 #include "simd/gemm/streaming.h"
 
 namespace atb_py::simd::ATB_SIMD_ISA {
@@ -24,6 +25,11 @@ void MultiplyBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scrat
 void StreamBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
 {
     MultiplyStreaming<DotFormat<BFloat16, BFloat16PairProduct>>(gemm, tile, scratch);
+}
+
+void BroadcastBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
+{
+    MultiplyBroadcasting<DotFormat<BFloat16, BFloat16PairProduct>>(gemm, tile, scratch);
 }
 
 } // namespace atb_py::simd::ATB_SIMD_ISA

@@ -1,4 +1,5 @@
 #include "simd/gemm/blocked.h"
+#include "simd/gemm/broadcast.h"
 #include "simd/gemm/streaming.h"
 
 namespace atb_py::simd::ATB_SIMD_ISA {
@@ -25,6 +26,11 @@ void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
 void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
 {
     MultiplyStreaming<DotFormat<int8_t, Int8QuadProduct>>(gemm, tile, scratch);
+}
+
+void BroadcastInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
+{
+    MultiplyBroadcasting<DotFormat<int8_t, Int8QuadProduct>>(gemm, tile, scratch);
 }
 
 } // namespace atb_py::simd::ATB_SIMD_ISA
