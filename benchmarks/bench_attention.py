@@ -50,12 +50,12 @@ def causal(tokens: int, heads: int, kv_heads: int, size: int, dtype: str) -> har
     return harness.Comparison(ours, peer, "PyTorch", 2 * tokens**2 * heads * size / 1e9, "Gop")
 
 
-for *sizes, goal in [
-    (1024, 16, 16, 64, "bfloat16", 1.5),
-    (1024, 16, 16, 64, "float16", 1),
-    (512, 9, 3, 64, "bfloat16", 1),
-    (2048, 8, 2, 128, "bfloat16", 1),
-]:
+for sizes, goal in {
+    (1024, 16, 16, 64, "bfloat16"): 1.5,
+    (1024, 16, 16, 64, "float16"): 1,
+    (512, 9, 3, 64, "bfloat16"): 1,
+    (2048, 8, 2, 128, "bfloat16"): 1,
+}.items():
     harness.benchmark("Causal attention S={}, H={}/{}, D={}, {}".format(*sizes), goal)(partial(causal, *sizes))
 
 

@@ -42,7 +42,7 @@ KernelPlan::KernelPlan(const SetupRequest &request, const atb_py::Signature &sig
 
 Operand KernelPlan::Resolve(const Operand &operand) const
 {
-    if (operand.resolved) {
+    if (operand.resolved || *operand.name == '\0') {
         return operand;
     }
     const int input = signature_.FindInput(operand.name);
@@ -106,6 +106,8 @@ void KernelPlan::AddKernel(const char *kernel, std::shared_ptr<const void> tilin
     }
     Step step;
     std::vector<Mki::OperandInfo> infos;
+    step.operands.reserve(inputs.size() + outputs.size());
+    infos.reserve(inputs.size() + outputs.size());
     for (const Operands *operands : {&inputs, &outputs}) {
         for (const Operand &operand : *operands) {
             const Operand resolved = Resolve(operand);

@@ -107,7 +107,7 @@ TensorDesc Placeholder(In in, const char *name) { return in.IsSetup() ? in.Outpu
 
 void ZeroPlaceholder(In in, const char *name, KernelPlan &plan)
 {
-    const kernels::ZeroTiling tiling{0, {in.Output(name).Bytes(), 1}};
+    const kernels::ZeroTiling tiling{0, kernels::SplitByBytes(in.Output(name).Bytes(), 1)};
     plan.Add("ZeroKernel", tiling, tiling.bytes.Blocks(), {}, {name});
 }
 
