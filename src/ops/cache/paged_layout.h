@@ -1,7 +1,7 @@
 // Reads a paged cache's layout off its descriptor.
 #pragma once
 
-#include "kernels/host/cache/paged.h"
+#include "host/cache/paged.h"
 #include "ops/desc.h"
 
 namespace atb {

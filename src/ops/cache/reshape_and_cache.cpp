@@ -1,5 +1,5 @@
 // The operators that write tokens into paged caches.
-#include "kernels/host/cache/store.h"
+#include "host/cache/store.h"
 #include "ops/cache/paged_layout.h"
 #include "ops/indexing/index_checks.h"
 #include "ops/layout/views.h"

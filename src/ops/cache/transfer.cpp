@@ -1,5 +1,5 @@
 // KvCache, BlockCopy and PagedCacheLoad.
-#include "kernels/host/cache/transfer.h"
+#include "host/cache/transfer.h"
 
 #include "ops/cache/paged_layout.h"
 #include "ops/indexing/index_checks.h"

@@ -1,5 +1,5 @@
 // The operators that read by index.
-#include "kernels/host/indexing/gather.h"
+#include "host/indexing/gather.h"
 
 #include "ops/indexing/index_checks.h"
 #include "ops/layout/views.h"

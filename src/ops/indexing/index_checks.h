@@ -1,7 +1,7 @@
 // Plans the check of an index tensor's values.
 #pragma once
 
-#include "kernels/host/indexing/checks.h"
+#include "host/indexing/checks.h"
 #include "ops/kernel_plan.h"
 
 namespace atb {

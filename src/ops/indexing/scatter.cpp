@@ -1,7 +1,7 @@
 // The operators that write by index, or pack what they find.
-#include "kernels/host/indexing/scatter.h"
+#include "host/indexing/scatter.h"
 
-#include "kernels/host/indexing/compact.h"
+#include "host/indexing/compact.h"
 #include "ops/indexing/index_checks.h"
 #include "ops/layout/views.h"
 #include "ops/op_def.h"

@@ -1,7 +1,7 @@
 // The operators that are one or a few strided copies.
 #include <numeric>
 
-#include "kernels/host/layout/strided_copy.h"
+#include "host/layout/strided_copy.h"
 #include "ops/layout/views.h"
 #include "ops/op_def.h"
 

@@ -1,7 +1,7 @@
 // The training operators that move data between padded and packed batches.
 #include "ops/layout/unpadded.h"
 
-#include "kernels/host/layout/strided_copy.h"
+#include "host/layout/strided_copy.h"
 #include "ops/layout/views.h"
 #include "ops/op_def.h"
 

@@ -1,6 +1,6 @@
 #include "ops/layout/views.h"
 
-#include "kernels/host/layout/strided_copy.h"
+#include "host/layout/strided_copy.h"
 
 namespace atb {
 

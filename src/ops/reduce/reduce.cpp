@@ -1,5 +1,5 @@
 // Reduce and Cumsum.
-#include "kernels/host/reduce/reduce.h"
+#include "host/reduce/reduce.h"
 
 #include "ops/layout/views.h"
 #include "ops/op_def.h"

@@ -1,7 +1,7 @@
 // The rotary position embedding, its variants and its tables.
-#include "kernels/host/rope/rope.h"
+#include "host/rope/rope.h"
 
-#include "kernels/host/indexing/checks.h"
+#include "host/indexing/checks.h"
 #include "ops/layout/unpadded.h"
 #include "ops/layout/views.h"
 #include "ops/op_def.h"

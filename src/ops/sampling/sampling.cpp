@@ -1,5 +1,5 @@
 // Sort, and the operators that draw from probabilities.
-#include "kernels/host/sampling/sampling.h"
+#include "host/sampling/sampling.h"
 
 #include <chrono>
 

@@ -1,7 +1,7 @@
 // Where a paged cache keeps a token.
 #pragma once
 
-#include "kernels/host/layout/blocks.h"
+#include "host/layout/blocks.h"
 
 namespace atb::kernels {
 

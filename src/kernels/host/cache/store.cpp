@@ -1,9 +1,9 @@
-#include "kernels/host/cache/store.h"
+#include "host/cache/store.h"
 
 #include <array>
 #include <vector>
 
-#include "kernels/host/indexing/checks.h"
+#include "host/indexing/checks.h"
 #include "mki/host_kernel.h"
 #include "simd/convert/convert.h"
 #include "simd/reduce/reduce.h"

@@ -1,7 +1,7 @@
 // Kernels that write tokens into paged caches.
 #pragma once
 
-#include "kernels/host/cache/paged.h"
+#include "host/cache/paged.h"
 
 namespace atb::kernels {
 

@@ -1,8 +1,8 @@
-#include "kernels/host/cache/transfer.h"
+#include "host/cache/transfer.h"
 
 #include <vector>
 
-#include "kernels/host/indexing/checks.h"
+#include "host/indexing/checks.h"
 #include "mki/host_kernel.h"
 
 namespace atb::kernels {

@@ -1,7 +1,7 @@
 // Kernels that append to a contiguous cache, copy between blocks, and read sequences back out of blocks.
 #pragma once
 
-#include "kernels/host/cache/paged.h"
+#include "host/cache/paged.h"
 
 namespace atb::kernels {
 

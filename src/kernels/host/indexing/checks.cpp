@@ -1,4 +1,4 @@
-#include "kernels/host/indexing/checks.h"
+#include "host/indexing/checks.h"
 
 #include "mki/host_kernel.h"
 

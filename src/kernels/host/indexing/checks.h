@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "kernels/host/layout/blocks.h"
+#include "host/layout/blocks.h"
 
 namespace atb::kernels {
 

@@ -1,8 +1,8 @@
-#include "kernels/host/indexing/compact.h"
+#include "host/indexing/compact.h"
 
 #include <numeric>
 
-#include "kernels/host/layout/strided_copy.h"
+#include "host/layout/strided_copy.h"
 #include "mki/host_kernel.h"
 
 namespace atb::kernels {

@@ -1,8 +1,8 @@
 // Kernels that pack some of a tensor's elements together, and fill the rest of the output with zeros.
 #pragma once
 
-#include "kernels/host/layout/blocks.h"
-#include "kernels/host/layout/odometer.h"
+#include "host/layout/blocks.h"
+#include "host/layout/odometer.h"
 
 namespace atb::kernels {
 

@@ -1,4 +1,4 @@
-#include "kernels/host/indexing/gather.h"
+#include "host/indexing/gather.h"
 
 #include <numeric>
 

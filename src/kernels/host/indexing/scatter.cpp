@@ -1,6 +1,6 @@
-#include "kernels/host/indexing/scatter.h"
+#include "host/indexing/scatter.h"
 
-#include "kernels/host/layout/strided_copy.h"
+#include "host/layout/strided_copy.h"
 #include "mki/host_kernel.h"
 #include "simd/convert/convert.h"
 #include "simd/half.h"

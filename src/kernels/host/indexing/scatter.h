@@ -1,7 +1,7 @@
 // Kernels that write by index.
 #pragma once
 
-#include "kernels/host/layout/blocks.h"
+#include "host/layout/blocks.h"
 
 namespace atb::kernels {
 

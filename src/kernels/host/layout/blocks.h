@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "kernels/host/common.h"
+#include "host/common.h"
 #include "mki/utils/math/math.h"
 
 namespace atb::kernels {

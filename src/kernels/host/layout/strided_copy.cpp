@@ -1,4 +1,4 @@
-#include "kernels/host/layout/strided_copy.h"
+#include "host/layout/strided_copy.h"
 
 #include "mki/host_kernel.h"
 #include "simd/shuffle.h"

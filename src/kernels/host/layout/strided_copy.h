@@ -1,8 +1,8 @@
 // The one copy between two strided views, behind Split, Concat, Slice, Transpose and their kin.
 #pragma once
 
-#include "kernels/host/layout/blocks.h"
-#include "kernels/host/layout/odometer.h"
+#include "host/layout/blocks.h"
+#include "host/layout/odometer.h"
 
 namespace atb::kernels {
 

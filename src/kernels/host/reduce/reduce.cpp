@@ -1,4 +1,4 @@
-#include "kernels/host/reduce/reduce.h"
+#include "host/reduce/reduce.h"
 
 #include <cmath>
 

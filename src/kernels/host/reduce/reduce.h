@@ -1,8 +1,8 @@
 // Kernels that reduce axes, or sum along one.
 #pragma once
 
-#include "kernels/host/layout/blocks.h"
-#include "kernels/host/layout/odometer.h"
+#include "host/layout/blocks.h"
+#include "host/layout/odometer.h"
 
 namespace atb::kernels {
 

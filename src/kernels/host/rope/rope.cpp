@@ -1,6 +1,6 @@
-#include "kernels/host/rope/rope.h"
+#include "host/rope/rope.h"
 
-#include "kernels/host/indexing/checks.h"
+#include "host/indexing/checks.h"
 #include "mki/host_kernel.h"
 
 namespace atb::kernels {

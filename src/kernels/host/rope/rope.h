@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kernels/host/layout/blocks.h"
+#include "host/layout/blocks.h"
 #include "simd/rope/rope.h"
 
 namespace atb::kernels {

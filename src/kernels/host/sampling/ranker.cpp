@@ -1,4 +1,4 @@
-#include "kernels/host/sampling/ranker.h"
+#include "host/sampling/ranker.h"
 
 #include <utility>
 

@@ -1,8 +1,8 @@
-#include "kernels/host/sampling/sampling.h"
+#include "host/sampling/sampling.h"
 
 #include <cmath>
 
-#include "kernels/host/sampling/ranker.h"
+#include "host/sampling/ranker.h"
 #include "mki/host_kernel.h"
 #include "simd/half.h"
 #include "simd/reduce/reduce.h"

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kernels/host/layout/blocks.h"
+#include "host/layout/blocks.h"
 
 namespace atb::kernels {
 
