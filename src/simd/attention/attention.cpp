@@ -11,6 +11,8 @@
 namespace atb_py::simd {
 namespace {
 
+constexpr size_t kRowsAhead = 10;
+
 /// Null unless the CPU multiplies pairs of bfloat16, and that type holds every operand exactly, as it does int8.
 const TileLoops *PairLoops([[maybe_unused]] const AttentionRule &rule)
 {
@@ -45,7 +47,16 @@ void SetTerms(RowTerms &terms, size_t index, const QueryRow &row)
     terms.mask[index] = row.mask;
 }
 
-void StageQuery(const TileState &tile, const QueryRow &row, uint32_t *words)
+/// The rows of a head are far apart, where the processor does not look ahead by itself.
+void FetchQuery(const HeadLayout &layout, const QueryRow &row)
+{
+    constexpr size_t kLineBytes = 64;
+    for (size_t byte = 0; byte < layout.width * SizeOf(layout.type); byte += kLineBytes) {
+        __builtin_prefetch(static_cast<const char *>(row.query) + byte);
+    }
+}
+
+void StageQuery(const TileState &tile, const HeadLayout &layout, const QueryRow &row, uint32_t *words)
 {
     const AttentionRule &rule = *tile.rule;
     const void *query = row.query;
@@ -55,7 +66,7 @@ void StageQuery(const TileState &tile, const QueryRow &row, uint32_t *words)
         MixRow(scaled, rule.queryType, rule.key.width, widened, rule.queryScale);
         query = scaled;
     }
-    tile.loops->stage({rule.queryType, rule.key.width}, query, 1, nullptr, words);
+    tile.loops->stage(layout, query, 1, nullptr, words);
     if (rule.rope.width > 0) {
         tile.loops->stage({rule.rope.type, rule.rope.width}, row.rope, 1, nullptr,
                           words + tile.keyChunks * kChunkStride);
@@ -97,9 +108,12 @@ void AttentionTile::Begin(const AttentionRule &rule, const QueryRow *rows, size_
     std::fill_n(tile.memory.data() + queryChunks, sumChunks, TileState::Chunk{});
     tile.queries = reinterpret_cast<uint32_t *>(tile.memory.data());
     tile.sums = reinterpret_cast<float *>(tile.memory.data() + queryChunks);
+    const HeadLayout queryLayout{rule.queryType, rule.key.width};
     for (size_t row = 0; row < padded; ++row) {
+        FetchQuery(queryLayout, rows[std::min(row + kRowsAhead, count - 1)]);
         SetTerms(tile.terms, row, row < count ? rows[row] : QueryRow{});
-        StageQuery(tile, rows[std::min(row, count - 1)], tile.scratch->keys + row % kChunkWords * kChunkWords);
+        StageQuery(tile, queryLayout, rows[std::min(row, count - 1)],
+                   tile.scratch->keys + row % kChunkWords * kChunkWords);
         if (row % kChunkWords == kChunkWords - 1 || row == padded - 1) {
             tile.loops->takeQueries(tile, row - row % kChunkWords);
         }

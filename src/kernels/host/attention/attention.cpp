@@ -39,7 +39,7 @@ public:
             thread_local simd::QueryRow threadRows[simd::kMaxQueryRows];
             simd::QueryRow *rows = threadRows;
             ForEachRow(head,
-                       [&](int64_t row, int64_t query, int64_t queryHead) { rows[row] = RowOf(query, queryHead); });
+                       [&](int64_t row, int64_t query, int64_t queryHead) { Describe(query, queryHead, rows[row]); });
             tiles[head].Begin(rule_, rows, task_.rows);
         }
         if (rule_.quantisesWeights) {
@@ -104,13 +104,13 @@ private:
         return args_.Out<float>(PARTIALS) + index * p_.PartialWidth();
     }
 
-    simd::QueryRow RowOf(int64_t query, int64_t head) const
+    void Describe(int64_t query, int64_t head, simd::QueryRow &row) const
     {
-        simd::QueryRow row;
+        row = {};
         row.query = Advance(args_.In(QUERY), rule_.queryType, At(p_.query, query, head));
         row.rope = Advance(args_.In(QUERY_ROPE), rule_.rope.type, At(p_.queryRope, query, head));
         if (task_.firstKey == task_.endKey) {
-            return row; // Padding has no place in the mask or in logN.
+            return; // Padding has no place in the mask or in logN.
         }
         row.mask =
             Advance(args_.In(MASK), rule_.floatType, p_.mask.At(sequence_.index, sequence_.maskRow + query, head));
@@ -130,7 +130,6 @@ private:
             (rule_.rope.width > 0 ? row.keyScale : row.scale) *= args_.In<float>(KEY_DESCALE)[head];
             row.weightScale = args_.In(WEIGHT_SCALE) != nullptr ? args_.In<float>(WEIGHT_SCALE)[head] : INT8_MAX;
         }
-        return row;
     }
 
     /// For each of the task's heads, KeyRun's keyChannels and then its valueChannels.

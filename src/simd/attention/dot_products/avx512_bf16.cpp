@@ -27,17 +27,18 @@ struct PairWords {
         return _mm512_dpbf16_ps(sums, __m512bh(a), __m512bh(b));
     }
 
-    template <class T> static void StageKeysOf(const HeadLayout layout, const char *row, size_t count, uint32_t *words)
+    template <class T> static void StageKeysOf(const HeadLayout &layout, const char *row, size_t count, uint32_t *words)
     {
-        for (size_t i = 0; i < count; ++i, row += layout.rowBytes) {
-            const auto at = [&](size_t column) { return ElementAt<T>(row, column, layout.blockBytes); };
+        const size_t width = layout.width, rowBytes = layout.rowBytes, blockBytes = layout.blockBytes;
+        for (size_t i = 0; i < count; ++i, row += rowBytes) {
+            const auto at = [&](size_t column) { return ElementAt<T>(row, column, blockBytes); };
             uint32_t *target = words + i * kChunkWords;
             size_t column = 0;
-            for (; column + 2 * kLanes <= layout.width; column += 2 * kLanes, target += kChunkStride) {
+            for (; column + 2 * kLanes <= width; column += 2 * kLanes, target += kChunkStride) {
                 StoreBits(target, Join(LoadNarrow(at(column)), LoadNarrow(at(column + kLanes))));
             }
-            if (column < layout.width) {
-                const auto rest = [&](size_t from) { return LoadNarrow(at(from), LanesWithin(layout.width, from)); };
+            if (column < width) {
+                const auto rest = [&](size_t from) { return LoadNarrow(at(from), LanesWithin(width, from)); };
                 StoreBits(target, Join(rest(column), rest(column + kLanes)));
             }
         }
