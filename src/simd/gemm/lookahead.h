@@ -62,4 +62,30 @@ private:
     size_t count_ = 0;
 };
 
+/// Fetches the rows of a rectangle in order, a piece at a time, for a loop that will read it column by column.
+class RowFetcher {
+public:
+    RowFetcher(uintptr_t start, size_t rowBytes, size_t stride)
+        : row_(start), rowBytes_(RoundUp(rowBytes, kCacheLineBytes)), stride_(stride)
+    {
+    }
+
+    void Fetch(size_t bytes)
+    {
+        for (size_t done = 0; done < bytes; done += kCacheLineBytes) {
+            __builtin_prefetch(reinterpret_cast<const void *>(row_ + offset_), 0, 2);
+            offset_ += kCacheLineBytes;
+            if (offset_ == rowBytes_) {
+                offset_ = 0;
+                row_ += stride_;
+            }
+        }
+    }
+
+private:
+    uintptr_t row_;
+    const size_t rowBytes_, stride_;
+    size_t offset_ = 0;
+};
+
 } // namespace atb_py::simd::ATB_SIMD_ISA

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "simd/gemm/finish.h"
+#include "simd/gemm/lookahead.h"
 #include "simd/gemm/pack.h"
 
 namespace atb_py::simd::ATB_SIMD_ISA {
@@ -228,7 +229,7 @@ private:
         }
     }
 
-    uintptr_t AddressOf(size_t line, size_t depth) const { return reinterpret_cast<uintptr_t>(b_.At(line, depth)); }
+    uintptr_t AddressOf(size_t row, size_t column) const { return reinterpret_cast<uintptr_t>(b_.At(row, column)); }
 
     /// A step's lines are neighbours, in one NZ block or in two.
     void SweepNzAlongDepth(Pass pass) const
@@ -265,7 +266,10 @@ private:
         Pass whole = pass, rest = pass;
         whole.depthEnd = rest.depth = pass.depthEnd / kStepDepth<Format> * kStepDepth<Format>;
         rest.rows += WordsFor<Format>(rest.depth - pass.depth);
+        constexpr size_t kSize = sizeof(typename Format::Element);
+        RowFetcher nextSweep(AddressOf(pass.depthEnd, tile_.column), tile_.columns * kSize, b_.rowStride * kSize);
         for (size_t column = 0; column < tile_.columns; column += kPassWidth * kLanes) {
+            nextSweep.Fetch(b_.isNz ? 0 : kStepBytes<Format> * kPassWidth * kLanes);
             if (tile_.column + column + kPassWidth * kLanes <= gemm_.n) {
                 RunPass(kByRows, whole, column);
             } else {
