@@ -152,13 +152,16 @@ def test_a_plan_follows_the_lengths(rng):
 
 def test_the_thread_count_changes_no_bit():
     script = f"""
-import hashlib, numpy as np, atb_py
-rng = np.random.default_rng(0)
-query, cache = rng.standard_normal((1, 6, 64)).astype("f2"), rng.standard_normal((8, 128, 2, 64)).astype("f2")
-output = atb_py.Operation({NAME!r}, {PARAM})(query, cache, cache, np.arange(8, dtype="i4")[None], [1000])
-print(hashlib.sha1(output).hexdigest())
-"""
-    assert run_python(script, ATB_NUM_THREADS="1") == run_python(script, ATB_NUM_THREADS="3")
+        import hashlib, ml_dtypes, numpy as np, atb_py
+        rng = np.random.default_rng(0)
+        cache = rng.standard_normal((32, 128, 2, 64)).astype(ml_dtypes.bfloat16)
+        for heads in (6, 2 * 131, 2 * 300):
+            query = rng.standard_normal((1, heads, 64)).astype(cache.dtype)
+            operation = atb_py.Operation({NAME!r}, dict(headNum=heads, kvHeadNum=2, qkScale=0.1))
+            output = operation(query, cache, cache, np.arange(32, dtype="i4")[None], [4000])
+            print(hashlib.sha1(output.view("u2")).hexdigest())
+    """
+    assert run_python(script, ATB_NUM_THREADS="1") == run_python(script, ATB_NUM_THREADS="24")
 
 
 @pytest.mark.parametrize("block", [-1, 25])

@@ -155,7 +155,7 @@ void AttentionPlan::Launch()
     }
     const kernels::AttentionTiling tiling = tiling_;
     plan_.Add("AttentionKernel", tiling, static_cast<int64_t>(problem.tasks.size()), inputs_, outputs_);
-    plan_.Add("AttentionMergeKernel", tiling, problem.merges.empty() ? 0 : 1, inputs_, outputs_);
+    plan_.Add("AttentionMergeKernel", tiling, problem.mergeBlocks, inputs_, outputs_);
 }
 
 void RequireHeadCounts(int32_t headNum, int32_t kvHeadNum)

@@ -38,7 +38,7 @@ void Differentiate(const RowGradient &given)
     ForEachVector(row.keys, [&](size_t i, auto lanes) {
         const VecF score = HideOutside(Load(row.products + i, lanes) * row.scale,
                                        LaneIndices() + static_cast<int32_t>(i), Splat(row.firstKey), Splat(row.endKey));
-        const VecF weight = Exp(score - row.max) * share;
+        const VecF weight = Decay((score - row.max) * kLog2E) * share;
         Store(row.weights + i, weight, lanes);
         Store(row.productGradients + i, (Load(row.weightGradients + i, lanes) - meanGradient) * weight * row.scale,
               lanes);

@@ -8,7 +8,7 @@ namespace atb_py::simd::ATB_SIMD_ISA {
 
 constexpr float kLog2E = 1.44269504f;
 
-/// 2^x for x up to 0, within 3e-6 of it. Results too small to count beside 1 are 0, which keeps subnormals away.
+/// 2^x for x below 128, within 3e-6 of it. Results too small to count beside 1 are 0, which keeps subnormals away.
 ATB_SIMD_INLINE VecF Decay(VecF x)
 {
     constexpr float kLeast = -64;

@@ -270,11 +270,10 @@ ATB_HOST_KERNEL(AttentionCheckKernel, AttentionTiling)
 
 ATB_HOST_KERNEL(AttentionKernel, AttentionTiling) { TaskTensors(args, *t, t->tasks[block]).Attend(); }
 
-/// A single block does all the merges.
 ATB_HOST_KERNEL(AttentionMergeKernel, AttentionTiling)
 {
-    for (const size_t task : t->merges) {
-        TaskTensors(args, *t, t->tasks[task]).Merge();
+    for (size_t merge = block; merge < t->merges.size(); merge += t->mergeBlocks) {
+        TaskTensors(args, *t, t->merges[merge]).Merge();
     }
 }
 

@@ -88,7 +88,8 @@ struct AttentionProblem {
     std::vector<AttentionSequence> sequences;
     std::vector<KeySegment> segments;
     std::vector<AttentionTask> tasks;
-    std::vector<size_t> merges; ///< The first task of each split.
+    std::vector<AttentionTask> merges; ///< One for each set of rows whose keys are split.
+    int64_t mergeBlocks = 0;
 
     int64_t Group() const { return heads / kvHeads; }
     /// A partial result is a row's values, its maximum and its sum.
@@ -108,7 +109,7 @@ struct AttentionProblem {
 /// An operator's kernels share one.
 using AttentionTiling = std::shared_ptr<const AttentionProblem>;
 
-/// Fills `tasks` and `merges`, from the shapes alone. Returns the rows that PARTIALS needs.
+/// Fills `tasks` and `merges`. Returns the rows that PARTIALS needs.
 int64_t DivideAttention(AttentionProblem &problem);
 
 /// Copies new tokens into a layer of two contiguous caches.
