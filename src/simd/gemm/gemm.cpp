@@ -10,23 +10,19 @@
 namespace atb_py::simd {
 namespace {
 
-struct DotProductLoops {
-    GemmLoop streaming = nullptr, blocked = nullptr, broadcasting = nullptr;
-};
-
 /// Nulls where the CPU has no dot-product instruction for the type.
 DotProductLoops DotProductsFor(ElementType type)
 {
 #ifdef __x86_64__
     if (type == ElementType::Int8 && InstructionSet() >= Isa::Avx512Vnni) {
-        return {avx512_vnni::StreamInt8, avx512_vnni::MultiplyInt8, avx512_vnni::BroadcastInt8};
+        return avx512_vnni::Int8Loops();
     }
     if (type == ElementType::BFloat16 && InstructionSet() >= Isa::Avx512Bf16) {
-        return {avx512_bf16::StreamBFloat16, avx512_bf16::MultiplyBFloat16, avx512_bf16::BroadcastBFloat16};
+        return avx512_bf16::BFloat16Loops();
     }
 #else
     if (type == ElementType::Int8 && InstructionSet() == Isa::NeonDot) {
-        return {neon_dot::StreamInt8, neon_dot::MultiplyInt8};
+        return neon_dot::Int8Loops();
     }
 #endif
     return {};

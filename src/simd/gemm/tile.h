@@ -44,20 +44,19 @@ struct GemmLoops {
 
 const GemmLoops &Gemms();
 
-// The loops on dot-product instructions, from dot_products/.
+/// The loops on dot-product instructions, from dot_products/.
+struct DotProductLoops {
+    GemmLoop streaming = nullptr, blocked = nullptr, broadcasting = nullptr;
+};
+
 namespace avx512_vnni {
-void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-void BroadcastInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-} // namespace avx512_vnni
+DotProductLoops Int8Loops();
+}
 namespace neon_dot {
-void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-} // namespace neon_dot
+DotProductLoops Int8Loops();
+}
 namespace avx512_bf16 {
-void MultiplyBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-void StreamBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-void BroadcastBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-} // namespace avx512_bf16
+DotProductLoops BFloat16Loops();
+}
 
 } // namespace atb_py::simd

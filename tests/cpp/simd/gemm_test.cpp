@@ -14,12 +14,8 @@
 using namespace atb_py::simd;
 
 namespace atb_py::simd::emulated {
-void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-void MultiplyBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-void StreamBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-void BroadcastInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
-void BroadcastBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch);
+DotProductLoops Int8Loops();
+DotProductLoops BFloat16Loops();
 } // namespace atb_py::simd::emulated
 
 namespace {
@@ -267,14 +263,14 @@ TEST(Int8ProductsNeverSaturate) { CheckInt8Extremes(RunGemm); }
 TEST(DotProductLoopsMatchTheReferenceUnderEmulation)
 {
     if (InstructionSet() >= Isa::Avx512) {
-        CheckRandomShapes(ElementType::BFloat16, TilesOn(emulated::MultiplyBFloat16));
-        CheckRandomShapes(ElementType::Int8, TilesOn(emulated::MultiplyInt8));
-        CheckInt8Extremes(TilesOn(emulated::MultiplyInt8));
-        CheckRandomShapes(ElementType::BFloat16, TilesOn(emulated::StreamBFloat16, kMaxStreamedRows));
-        CheckRandomShapes(ElementType::Int8, TilesOn(emulated::StreamInt8, kMaxStreamedRows));
-        CheckInt8Extremes(TilesOn(emulated::StreamInt8, kMaxStreamedRows));
-        CheckBroadcastShapes(ElementType::BFloat16, TilesOn(emulated::BroadcastBFloat16));
-        CheckBroadcastShapes(ElementType::Int8, TilesOn(emulated::BroadcastInt8));
+        CheckRandomShapes(ElementType::BFloat16, TilesOn(emulated::BFloat16Loops().blocked));
+        CheckRandomShapes(ElementType::Int8, TilesOn(emulated::Int8Loops().blocked));
+        CheckInt8Extremes(TilesOn(emulated::Int8Loops().blocked));
+        CheckRandomShapes(ElementType::BFloat16, TilesOn(emulated::BFloat16Loops().streaming, kMaxStreamedRows));
+        CheckRandomShapes(ElementType::Int8, TilesOn(emulated::Int8Loops().streaming, kMaxStreamedRows));
+        CheckInt8Extremes(TilesOn(emulated::Int8Loops().streaming, kMaxStreamedRows));
+        CheckBroadcastShapes(ElementType::BFloat16, TilesOn(emulated::BFloat16Loops().broadcasting));
+        CheckBroadcastShapes(ElementType::Int8, TilesOn(emulated::Int8Loops().broadcasting));
     }
 }
 #endif

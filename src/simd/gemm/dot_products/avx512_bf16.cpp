@@ -17,19 +17,10 @@ struct BFloat16PairProduct {
 
 } // namespace
 
-void MultiplyBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
+DotProductLoops BFloat16Loops()
 {
-    MultiplyBlocked<DotFormat<BFloat16, BFloat16PairProduct>>(gemm, tile, scratch);
-}
-
-void StreamBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
-{
-    MultiplyStreaming<DotFormat<BFloat16, BFloat16PairProduct>>(gemm, tile, scratch);
-}
-
-void BroadcastBFloat16(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
-{
-    MultiplyBroadcasting<DotFormat<BFloat16, BFloat16PairProduct>>(gemm, tile, scratch);
+    using Format = DotFormat<BFloat16, BFloat16PairProduct>;
+    return {MultiplyStreaming<Format>, MultiplyBlocked<Format>, MultiplyBroadcasting<Format>};
 }
 
 } // namespace atb_py::simd::ATB_SIMD_ISA

@@ -18,19 +18,10 @@ struct Int8QuadProduct {
 
 } // namespace
 
-void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
+DotProductLoops Int8Loops()
 {
-    MultiplyBlocked<DotFormat<int8_t, Int8QuadProduct>>(gemm, tile, scratch);
-}
-
-void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
-{
-    MultiplyStreaming<DotFormat<int8_t, Int8QuadProduct>>(gemm, tile, scratch);
-}
-
-void BroadcastInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
-{
-    MultiplyBroadcasting<DotFormat<int8_t, Int8QuadProduct>>(gemm, tile, scratch);
+    using Format = DotFormat<int8_t, Int8QuadProduct>;
+    return {MultiplyStreaming<Format>, MultiplyBlocked<Format>, MultiplyBroadcasting<Format>};
 }
 
 } // namespace atb_py::simd::ATB_SIMD_ISA

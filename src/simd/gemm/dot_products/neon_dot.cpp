@@ -16,14 +16,10 @@ struct SignedInt8QuadProduct {
 
 } // namespace
 
-void MultiplyInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
+DotProductLoops Int8Loops()
 {
-    MultiplyBlocked<DotFormat<int8_t, SignedInt8QuadProduct>>(gemm, tile, scratch);
-}
-
-void StreamInt8(const Gemm &gemm, const GemmTile &tile, GemmScratch &scratch)
-{
-    MultiplyStreaming<DotFormat<int8_t, SignedInt8QuadProduct>>(gemm, tile, scratch);
+    using Format = DotFormat<int8_t, SignedInt8QuadProduct>;
+    return {MultiplyStreaming<Format>, MultiplyBlocked<Format>};
 }
 
 } // namespace atb_py::simd::ATB_SIMD_ISA
