@@ -188,7 +188,8 @@ def test_strided(rng, transpose_a, transpose_b, heads, interleaved):
         ("PARAM", "S", {"strideA": [-4]}, r"strideA\[0\] is -4"),
         ("PARAM", "S", {"strideC": [3]}, "overlap"),
         ("DIM", "S", {"lda": [3]}, "a has 8 elements, .* need 9"),
-        ("DIM", "S", {"k": [2**31 - 1], "strideA": [2**31 - 1]}, "a has 8 elements"),
+        ("DIM", "S", {"k": [2**31 - 1], "lda": [2**31 - 1], "strideA": [2**31 - 1]}, "a has 8 elements"),
+        ("PARAM", "S", {"ldb": [1]}, "rows of b have 2 elements but are 1 apart"),
     ],
 )
 def test_strided_refusals(status, stage, change, message):

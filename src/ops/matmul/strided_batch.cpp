@@ -40,6 +40,10 @@ public:
     /// Checks that the next entry's matrices lie in the buffer, and returns the byte at which they start.
     int64_t Take(int32_t entry, const Matrices &stored)
     {
+        ATB_REQUIRE(
+            stored.rows == 1 || stored.rowStride >= stored.columns, ERROR_INVALID_PARAM,
+            "in batch entry {} the rows of {} have {} elements but are {} apart; use a pitch of at least that many",
+            entry, buffer_.name, stored.columns, stored.rowStride);
         // Doubles cannot overflow, and are exact for whatever fits a tensor.
         const double end = start_ + static_cast<double>((heads_ - 1) * stored.batchStride) +
                            static_cast<double>((stored.rows - 1) * stored.rowStride + stored.columns);
