@@ -81,9 +81,10 @@ def test_gradients_match_autograd(name):
     call = make_call(name)
     leaves = leaves_of(name, call)
     results = as_tuple(getattr(ops, name)(*call.args, **call.kwargs))
-    grads = [torch.randn_like(result) for result in results]
+    results, expected = ([x for x in side if x.requires_grad] for side in (results, call.expected()))
+    grads = [torch.randn_like(result) / 2 for result in results]
 
-    assert_results(torch.autograd.grad(results, leaves, grads), torch.autograd.grad(call.expected(), leaves, grads))
+    assert_results(torch.autograd.grad(results, leaves, grads), torch.autograd.grad(expected, leaves, grads))
 
 
 def test_in_place_is_differentiable_and_out_is_not():
@@ -140,6 +141,7 @@ SYMBOLIC = {
     "linear": lambda x, weight, bias: [(x[0], x[1], weight[0])],
     "to_nz": lambda x: [(1, (x[1] + 15) // 16, (x[0] + 15) // 16 * 16, 16)],
     "rope": lambda query, key, *_: [query, key],
+    "attention": lambda query, key, value, _: [query],
     "swiglu": lambda x: [(x[0], x[1] // 2)],
     "take": lambda x, indices: [(x[0], *indices)],
     "concat": lambda x, y: [(x[0] + y[0], x[1])],

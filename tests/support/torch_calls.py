@@ -112,6 +112,63 @@ def _fast_softmax_backward():
     )
 
 
+def _attend(query, key, value, causal=False):
+    """On [..., heads, tokens, D]."""
+    return nn.scaled_dot_product_attention(query, key, value, is_causal=causal, enable_gqa=True)
+
+
+def _packed_attention(query, key, value, seq_lens, *, causal):
+    parts = zip(*(x.transpose(0, 1).split(seq_lens.tolist(), 1) for x in (query, key, value)), strict=True)
+    return torch.cat([_attend(*part, causal) for part in parts], 1).transpose(0, 1)
+
+
+def _cached(cache, table, length):
+    return cache[table].flatten(0, 1)[:length]
+
+
+def _paged_attention(query, keys, values, tables, context_lens):
+    rows = [
+        _attend(q[:, None], *(_cached(cache, table, n).transpose(0, 1) for cache in (keys, values)))[:, 0]
+        for q, table, n in zip(query, tables, context_lens, strict=True)
+    ]
+    return torch.stack(rows)
+
+
+def _prefix_attention(query, keys, values, tables, seq_lens, context_lens):
+    """For one sequence: each new token is a step of decoding."""
+    seen = torch.arange(context_lens[0] - seq_lens[0], context_lens[0]) + 1
+    return _paged_attention(query, keys, values, tables.expand(len(query), -1), seen)
+
+
+def _laser(query, key, value, *, causal):
+    scores = (query @ key.mT * 128**-0.5).masked_fill(torch.ones(256, 256).triu(1) > 0, -torch.inf).detach()
+    return _attend(query, key, value, causal), scores.amax(-1), (scores - scores.amax(-1, True)).exp().sum(-1)
+
+
+def _laser_inputs():
+    return [(torch.randn(1, heads, 256, 128) / 4).bfloat16() for heads in (2, 1, 1)]
+
+
+def _laser_backward():
+    inputs = _laser_inputs()
+    output, largest, total = _laser(*(x.float() for x in inputs), causal=True)
+    return _call(
+        lambda dy, *rest, causal: _gradient(lambda *qkv: _attend(*qkv, causal), dy, *rest[:3]),
+        *(_laser_inputs()[0], *inputs, output.bfloat16(), largest, total),
+        causal=True,
+    )
+
+
+def _append(tokens, layer, cache, end_positions, seq_lens):
+    for row, end, part in zip(cache[layer[0]], end_positions, tokens.split(seq_lens.tolist()), strict=True):
+        row[end - len(part) : end] = part
+    return cache
+
+
+def _top(x, k):
+    return tuple(part[:, :k] for part in x.sort(stable=True, descending=True))
+
+
 def _unary(reference, x=lambda: half(5, 7)):
     return lambda: _call(reference, x())
 
@@ -142,6 +199,28 @@ CALLS = {
     "rope": lambda: _call(_rope, half(5, 128), half(5, 64), half(5, 32), half(5, 32), lengths(2, 3), pieces=4),
     "reshape_and_cache": lambda: _call(
         _store, half(3, 2, 16), half(3, 2, 16), half(4, 16, 2, 16), half(4, 16, 2, 16), lengths(40, 0, 7)
+    ),
+    "attention": lambda: _call(
+        _packed_attention, half(9, 4, 16), half(9, 2, 16), half(9, 2, 16), lengths(4, 5), causal=True
+    ),
+    "prefix_attention": lambda: _call(
+        _prefix_attention,
+        *(half(5, 4, 16), half(3, 128, 2, 16), half(3, 128, 2, 16), lengths(2, 0)[None], lengths(5), lengths(133)),
+    ),
+    "paged_attention": lambda: _call(
+        _paged_attention,
+        *(half(3, 4, 32), half(5, 16, 2, 32), half(5, 16, 2, 32), ints(3, 2, low=0, high=5), lengths(1, 32, 19)),
+    ),
+    "laser_attention": lambda: _call(_laser, *_laser_inputs(), causal=True),
+    "laser_attention_backward": _laser_backward,
+    "kv_cache": lambda: _call(_append, half(5, 16), lengths(1), half(3, 2, 7, 16), lengths(6, 3), lengths(2, 3)),
+    "reduce_sum": lambda: _call(torch.sum, half(3, 5, 7), [0, -1]),
+    "amax": lambda: _call(lambda x: x.amax(-1), ints(5, 7)),
+    "amin": lambda: _call(torch.amin, ints(5, 7), 0),
+    "topk": lambda: _call(_top, half(5, 7), 3),
+    "sample": lambda: _call(
+        lambda probs, *_: _top(probs, 1)[::-1],
+        *(half(3, 20).softmax(-1), lengths(0, 0, 0)[:, None], torch.full((3, 1), 0.9).half(), torch.rand(3, 1)),
     ),
     "add": _binary(torch.add),
     "subtract": _binary(torch.sub),

@@ -17,6 +17,10 @@ def addcustom(x: Any, y: Any, *, out: Any = None) -> Any:
     return _with_defaults("AddcustomOperation")(x, y, out=out)
 
 
+def kv_cache(tokens: Any, layer: Any, cache: Any, end_positions: Any, seq_lens: Any) -> None:
+    _with_defaults("KvCacheOperation")(tokens, layer, cache, end_positions, seq_lens)
+
+
 def fast_softmax(scores: Any, seq_lens: Sequence[int], heads: int, *, out: Any = None) -> Any:
     return run(FastSoftMaxParam(headNum=heads, qSeqLen=seq_lens), scores, out=out)
 

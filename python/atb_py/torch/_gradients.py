@@ -77,3 +77,9 @@ def softmax(grad: Tensor, x: Tensor, axis: int, *, output: Tensor) -> Gradients:
 
 def fast_softmax(grad: Tensor, scores: Tensor, seq_lens: Sequence[int], heads: int, *, output: Tensor) -> Gradients:
     return (_ops.fast_softmax_backward(grad, output, seq_lens, heads),)
+
+
+def laser_attention(
+    grads: Sequence[Tensor], *inputs: Tensor, causal: bool, scale: float | None, output: Sequence[Tensor]
+) -> Gradients:
+    return tuple(_ops.laser_attention_backward(grads[0], *inputs, *output, causal=causal, scale=scale))

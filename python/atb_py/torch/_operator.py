@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -53,7 +53,7 @@ class _ShapeRule:
 
 
 class TorchOperator:
-    """Defines an operator, which lasts until ``library`` is destroyed.
+    """Defines an operator, which lasts until ``library`` is destroyed. native_functions.yaml describes the options.
 
     Attributes:
         function: Takes the schema's arguments, and calls only ATB operations.
@@ -68,10 +68,13 @@ class TorchOperator:
         *,
         backward: Callable[..., Any] | None = None,
         variants: Sequence[str] = (),
+        constant_outputs: Sequence[int] = (),
+        for_shapes: Mapping[str, Any] | None = None,
         nz: Sequence[str] = (),
     ) -> None:
         self.schema = torch._C.parse_schema(schema)
         self.name, self.function, self._backward, self._nz = self.schema.name, function, backward, nz
+        self._constant_outputs, self._for_shapes = constant_outputs, dict(for_shapes or {})
         arguments = self.schema.arguments
         self.written = [a.name for a in arguments if a.alias_info is not None and a.alias_info.is_write]
         self._names = [argument.name for argument in arguments]
@@ -188,7 +191,7 @@ class TorchOperator:
         return self._run_into(outs[0] if len(outs) == 1 else tuple(outs), args, kwargs)
 
     def _fake(self, *args: Any, **kwargs: Any) -> Any:
-        function, tensors = self.bind(args, kwargs)
+        function, tensors = self.bind(args, kwargs | self._for_shapes)
         descs = _sizes.infer(_ShapeRule(function), [tensor.shape for tensor in tensors])
         if self._result_count == 0:
             return None
@@ -240,6 +243,7 @@ class _Differentiated(torch.autograd.Function):
         results = _as_tuple(run()) if operator.schema.returns else run() or ()
         written = [value for name, value in zip(operator._names, values, strict=True) if name in operator.written]
         context.mark_dirty(*written)
+        context.mark_non_differentiable(*(results[index] for index in operator._constant_outputs))
         context.operator = operator
         context.constants = [None if isinstance(value, torch.Tensor) else value for value in values]
         if operator._backward is not None:

@@ -25,7 +25,7 @@ Values = tuple[int, ...]
 
 _UNKNOWN_SIZE = 64  # Stands in for a size that depends on data.
 # Each (factor, offset) is a way to move a size: they tell apart roundings, and reach past clamps at either end.
-_STEPS = ((2, 0), (3, 0), (1, 1), (1, 2), (1, 16), (1, 47), (1021, 0), (0, 2), (0, 32))
+_STEPS = ((2, 0), (3, 0), (1, 1), (1, 2), (1, 16), (1, 47), (1, 4096), (0, 2), (0, 32))
 _DIVISORS = (1, 2, 3, 4, 8, 16, 32)
 
 

@@ -1,11 +1,13 @@
 # The dispatch table of torch.ops.atb_py. An entry gives an operator its kernels on cpu and npu, its shapes for
 # torch.compile and its place in an export.
 #
-#   func:      The schema. Its arguments reach the function as they are written: by position, or after * by name.
-#   dispatch:  The function, in _adapters.py or else in atb_py.functional, if its name is not the operator's.
-#   variants:  `inplace` adds name_(), which overwrites the first argument, and `out` adds name.out().
-#   backward:  The gradient, in _gradients.py. Without one, a backward pass through the operator raises.
-#   nz:        The arguments that are in NZ order when they have rank 4, as the results of to_nz do.
+#   func:              The schema. The function gets the arguments as written: by position, or after * by name.
+#   dispatch:          The function, in _adapters.py or else in atb_py.functional, if its name is not the operator's.
+#   variants:          `inplace` adds name_(), which overwrites the first argument, and `out` adds name.out().
+#   backward:          The gradient, in _gradients.py. Without one, a backward pass through the operator raises.
+#   constant_outputs:  The positions of results through which no gradient flows.
+#   for_shapes:        Arguments to use instead when only the results' shapes are wanted, to spare costly preparations.
+#   nz:                The arguments that are in NZ order when they have rank 4, as the results of to_nz do.
 
 # Addcustom
 - func: addcustom(Tensor x, Tensor y) -> Tensor
@@ -60,7 +62,34 @@
   variants: [out]
   backward: rope
 
-# ReshapeAndCache
+# SelfAttention and PagedAttention. The lengths are read on the host, so they may be CPU tensors.
+- func: >-
+    attention(Tensor query, Tensor key, Tensor value, Tensor seq_lens, *, bool causal=False, int? window=None,
+    Tensor? bias=None, float? scale=None) -> Tensor
+  variants: [out]
+- func: >-
+    prefix_attention(Tensor query, Tensor key_cache, Tensor value_cache, Tensor block_tables, Tensor seq_lens,
+    Tensor context_lens, *, float? scale=None) -> Tensor
+  variants: [out]
+- func: >-
+    paged_attention(Tensor query, Tensor key_cache, Tensor value_cache, Tensor block_tables, Tensor context_lens, *,
+    float? scale=None) -> Tensor
+  variants: [out]
+
+# LaserAttention and LaserAttentionGrad
+- func: >-
+    laser_attention(Tensor query, Tensor key, Tensor value, *, bool causal=False, float? scale=None)
+    -> (Tensor, Tensor, Tensor)
+  backward: laser_attention
+  constant_outputs: [1, 2]
+  for_shapes: {causal: false}
+- func: >-
+    laser_attention_backward(Tensor dy, Tensor query, Tensor key, Tensor value, Tensor output, Tensor largest,
+    Tensor total, *, bool causal=False, float? scale=None) -> (Tensor, Tensor, Tensor)
+  for_shapes: {causal: false}
+
+# KvCache and ReshapeAndCache
+- func: kv_cache(Tensor tokens, Tensor layer, Tensor(a!) cache, Tensor end_positions, Tensor seq_lens) -> ()
 - func: reshape_and_cache(Tensor key, Tensor value, Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor slots) -> ()
 
 # Elewise
@@ -146,3 +175,14 @@
   variants: [out]
 - func: transpose(Tensor x, int[]? axes=None) -> Tensor
   variants: [out]
+
+# Reduce, Sort and TopkToppSampling
+- func: reduce_sum(Tensor x, int[1] axis=-1) -> Tensor
+  variants: [out]
+- func: amax(Tensor x, int[1] axis=-1) -> Tensor
+  variants: [out]
+- func: amin(Tensor x, int[1] axis=-1) -> Tensor
+  variants: [out]
+- func: topk(Tensor x, int k) -> (Tensor, Tensor)
+  variants: [out]
+- func: sample(Tensor probs, Tensor last_rank, Tensor top_p, Tensor uniform) -> (Tensor, Tensor)

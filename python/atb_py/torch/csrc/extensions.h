@@ -1,6 +1,8 @@
 // Watches what an extension's operator hands to its kernels. Part of npu.cpp.
 #pragma once
 
+#include <unordered_set>
+
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include "ascendc/launch.h"
@@ -32,7 +34,8 @@ public:
             TORCH_CHECK(tensor.device() == Devices::Get().getDevice(),
                         "Expected all tensors to be on the same device, but ", op_.operator_name(), " launches ",
                         kernel, " on ", Devices::Get().getDevice(), " with ", name, ", which is on ", tensor.device());
-            if (!tensor.is_contiguous()) {
+            static thread_local std::unordered_set<const std::string *> warnedOf;
+            if (!tensor.is_contiguous() && warnedOf.insert(&name).second) {
                 TORCH_WARN(op_.operator_name(), " gives ", kernel, " the address of ", name,
                            ", which is not contiguous. Unless the kernel follows the strides ", tensor.strides(),
                            ", its results are wrong; use ", name, ".contiguous()");
