@@ -1,0 +1,112 @@
+"""Extensions that are built just in time. test_npu.py runs this under ``atb-py run``."""
+
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+import torch
+
+import atb_py
+from atb_py.torch import load_extension
+
+FAULTY = Path(__file__).with_name("faulty.asc")
+EXAMPLE = Path(__file__).parents[3] / "example/torch_extension/csrc/add/dav-2201/add.asc"
+TILING = """
+std::tuple<int64_t, int64_t, int64_t> calc_tiling_params(int64_t length)
+{
+    return {platform_ascendc::PlatformAscendCManager::GetInstance()->GetCoreNumAiv(), 0, 0};
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def add(fast_launch_document, tmp_path_factory):
+    """The guide's listing, with our example's kernel where it leaves one out; or else our example."""
+    if fast_launch_document is None:
+        return load_extension(EXAMPLE, "my_ops").add
+    listing = textwrap.dedent(re.search(r" *#include <ATen.*// namespace ascend_ops", fast_launch_document, re.S)[0])
+    kernel = re.search(r"constexpr int64_t TILE_BYTES.*?void add_kernel\(.*?\)\n(.*?\n})", EXAMPLE.read_text(), re.S)[1]
+    prelude = "constexpr int64_t TILE_BYTES = 4096, BUFFERS = 2; const int64_t length = totalLength;\n"
+    listing = listing.replace("// kernel implementation", prelude + kernel)
+    source = tmp_path_factory.mktemp("extension") / "my add.asc"
+    source.write_text(listing.replace("namespace ascend_ops {", TILING + "namespace ascend_ops {"))
+    return load_extension(source, "my_ops").add
+
+
+@pytest.fixture(scope="module")
+def fill():
+    return load_extension(FAULTY, name="faulty", check=True).fill
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.int32])
+@pytest.mark.parametrize("device", ["npu", "npu:3"])
+def test_values(add, dtype, device):
+    x, y = (100 * torch.randn(2, 301, 199)).to(dtype)
+
+    assert torch.equal(add(x.to(device), y.to(device)).cpu(), x + y)
+
+
+def test_kernels_keep_their_order_among_other_work(add):
+    total, side = torch.zeros(200_000, device="npu"), torch.npu.Stream()
+
+    for _ in range(5):
+        total = add(add(total, torch.ones_like(total)), torch.ones_like(total))
+        side.wait_stream(torch.npu.current_stream())
+        with torch.npu.stream(side):
+            total = torch.ops.atb_py.add(add(total, total), -total)
+        torch.npu.current_stream().wait_stream(side)
+
+    assert total.unique().tolist() == [10]
+
+
+def test_compiling(add):
+    x = torch.randn(10, 32).npu()
+
+    torch.library.opcheck(add.default, (x, x + 1))
+    assert torch.equal(torch.compile(lambda a: add(a, a), fullgraph=True, backend="aot_eager")(x), 2 * x)
+
+
+def test_the_checker_names_the_line(fill):
+    x, z = torch.zeros(8, device="npu"), torch.zeros(8, device="npu")
+    line = next(number for number, text in enumerate(FAULTY.read_text().splitlines(), 1) if "The fault" in text)
+
+    fill(x, z, 16)
+    with pytest.raises(RuntimeError, match=rf"faulty.asc:{line}: error\["):
+        torch.npu.synchronize()
+
+    fill(x, z, 8)
+    assert z.tolist() == [1] * 8
+
+
+def test_what_host_memory_would_hide(fill, capfd):
+    z = torch.zeros(8, device="npu")
+
+    for other in ("cpu", "npu:1"):
+        with pytest.raises(RuntimeError, match=f"launches fill_kernel on npu:0 with x, which is on {other}"):
+            fill(torch.zeros(8, device=other), z, 8)
+    assert not z.any()
+    for _ in range(2):
+        fill(torch.zeros(8, device="npu")[::2], z, 8)
+    assert capfd.readouterr().err.count("the address of x, which is not contiguous") == 1
+
+
+def test_refusals(fill, tmp_path, monkeypatch):
+    def load(text, name="other"):
+        (tmp_path / "op.asc").write_text(text)
+        load_extension(tmp_path / "op.asc", name)
+
+    assert load_extension([FAULTY], "faulty", check=True).fill is fill
+    with pytest.raises(atb_py.CompileError, match=r"op.asc:2.*absent"):
+        load("\nint x = absent;")
+    with pytest.raises(atb_py.CompileError, match=r"(?s)fails as it registers.*bad schema"):
+        load('#include <stdexcept>\nstatic int x = (throw std::runtime_error("bad schema"), 0);')
+    with pytest.raises(atb_py.CompileError, match="cannot unload them"):
+        load("", "faulty")
+    with pytest.raises(atb_py.InvalidParamError, match="identifier"):
+        load("", "my-ops")
+    with pytest.raises(FileNotFoundError, match=r"absent\.asc"):
+        load_extension("absent.asc", "other")
+    monkeypatch.setenv("NPU_ARCH", "dav-3510")
+    with pytest.raises(atb_py.CompileError, match="NPU_ARCH is dav-3510, but atb_py emulates only dav-2201"):
+        load("")
