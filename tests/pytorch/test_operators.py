@@ -3,6 +3,7 @@
 import pytest
 import torch
 from torch._subclasses import FakeTensorMode
+from torch.autograd import forward_ad
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from atb_py.torch._registry import _built_in
@@ -110,6 +111,11 @@ def test_backward_without_a_gradient_raises(name):
         as_tuple(args[2] if results is None else results)[0].sum().backward()
 
 
+def test_a_tangent_is_not_dropped():
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        ops.sin(forward_ad.make_dual(torch.ones(2), torch.ones(2)))
+
+
 def test_errors_are_atbs():
     x, out = ints(2, 3), torch.full((3, 2), 7, dtype=torch.int32)
 
@@ -118,6 +124,8 @@ def test_errors_are_atbs():
             ops.addcustom(x.to(device), x.float().to(device))
     with raises_status("DIM", "AddcustomOperation"):
         ops.addcustom(x, x, out=out)
+    with raises_status("DIM", "input x is None"):
+        ops.scale(None, 2.0, out=out)
     assert (out == 7).all()
 
 
@@ -215,7 +223,8 @@ def test_the_default_compiler_takes_every_operator():
     expected = {name: call.expected() for name, call in calls.items()}
     outs = {name: out_arguments(name, calls[name]) for name in ("addcustom", "rope")}
 
-    results, in_place = torch.compile(run, fullgraph=True)(calls, outs)
+    with torch.compiler.config.patch(force_disable_caches=True):  # Their keys overlook a change in an operator.
+        results, in_place = torch.compile(run, fullgraph=True)(calls, outs)
 
     for (name, call), result in zip(calls.items(), results, strict=True):
         assert_results(written(name, call) if result is None else result, expected[name])

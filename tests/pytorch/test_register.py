@@ -40,6 +40,8 @@ def test_an_operation_keeps_its_parameter_until_registered_again():
     assert_results(torch.ops.user.soft(x), [x.double().softmax(0)])
     register("user::soft", operation)
     assert_results(torch.ops.user.soft(x), [x.double().softmax(1)])
+    with raises_status("PARAM", r"is registered as user::soft\(Tensor x\)"):
+        register("user::soft", add)
 
 
 def test_written_inputs_are_declared():

@@ -140,6 +140,11 @@ def _prefix_attention(query, keys, values, tables, seq_lens, context_lens):
     return _paged_attention(query, keys, values, tables.expand(len(query), -1), seen)
 
 
+def _latent_attention(query, query_rope, cache, rope_cache, tables, context_lens, *, scale):
+    queries, keys = torch.cat((query, query_rope), -1) * scale * 24, torch.cat((cache, rope_cache), -1)
+    return _paged_attention(queries, keys, cache, tables, context_lens)  # Which divides by sqrt(576).
+
+
 def _laser(query, key, value, *, causal):
     scores = (query @ key.mT * 128**-0.5).masked_fill(torch.ones(256, 256).triu(1) > 0, -torch.inf).detach()
     return _attend(query, key, value, causal), scores.amax(-1), (scores - scores.amax(-1, True)).exp().sum(-1)
@@ -210,6 +215,11 @@ CALLS = {
     "paged_attention": lambda: _call(
         _paged_attention,
         *(half(3, 4, 32), half(5, 16, 2, 32), half(5, 16, 2, 32), ints(3, 2, low=0, high=5), lengths(1, 32, 19)),
+    ),
+    "latent_attention": lambda: _call(
+        _latent_attention,
+        *(half(1, 8, 512), half(1, 8, 64), half(2, 128, 1, 512), half(2, 128, 1, 64), lengths(1)[None], lengths(70)),
+        scale=0.03,
     ),
     "laser_attention": lambda: _call(_laser, *_laser_inputs(), causal=True),
     "laser_attention_backward": _laser_backward,

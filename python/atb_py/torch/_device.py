@@ -13,7 +13,7 @@ from torch.utils import backend_registration
 
 from atb_py import _stand_ins
 from atb_py._backend import backend
-from atb_py.torch import _autocast, _native
+from atb_py.torch import _autocast, _cells, _native
 
 _lock = threading.RLock()
 _library: ctypes.CDLL | None = None
@@ -65,5 +65,6 @@ def _introduce() -> None:
     sys.modules["torch.npu.amp"] = _npu.amp
     backend_registration.generate_methods_for_privateuse1_backend(for_storage=True)
     _autocast.register()
+    _cells.register()
     # Autograd counts its device threads once, at the first backward pass, which may be over. Here they gain nothing.
     torch.autograd.set_multithreading_enabled(False)

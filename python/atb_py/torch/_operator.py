@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.autograd import forward_ad
 
 from atb_py._arrays import reach_npu
 from atb_py._backend import backend_info
@@ -53,7 +54,7 @@ class _ShapeRule:
 
 
 class TorchOperator:
-    """Defines an operator, which lasts until ``library`` is destroyed. native_functions.yaml describes the options.
+    """Defines an operator, which lasts as long as this object. native_functions.yaml describes the options.
 
     Attributes:
         function: Takes the schema's arguments, and calls only ATB operations.
@@ -73,27 +74,25 @@ class TorchOperator:
         nz: Sequence[str] = (),
     ) -> None:
         self.schema = torch._C.parse_schema(schema)
-        self.name, self.function, self._backward, self._nz = self.schema.name, function, backward, nz
+        self.name, self._nz = self.schema.name, nz
         self._constant_outputs, self._for_shapes = constant_outputs, dict(for_shapes or {})
         arguments = self.schema.arguments
         self.written = [a.name for a in arguments if a.alias_info is not None and a.alias_info.is_write]
         self._names = [argument.name for argument in arguments]
         self._defaults = [argument.default_value for argument in arguments if not argument.kwarg_only]
         self._keyword_defaults = {a.name: a.default_value for a in arguments if a.kwarg_only and a.has_default_value()}
-        self._takes_out = isinstance(function, Operation) or "out" in inspect.signature(function).parameters
-        is_plain = not nz and not any(argument.has_default_value() for argument in arguments)
-        self._call = function if is_plain else self._complete_and_call
+        self.set_functions(function, backward)
         self._result_count = len(self.schema.returns)
         self._out_names = ["out"] if self._result_count == 1 else [f"out{i}" for i in range(self._result_count)]
 
         space, _, name = self.name.partition("::")
-        self.library = torch.library.Library(space, "FRAGMENT")  # type: ignore[no-untyped-call]
+        self._library = torch.library.Library(space, "FRAGMENT")  # type: ignore[no-untyped-call]
         self.overloads: dict[str, Any] = {}
         positional = [_spell(argument) for argument in arguments if not argument.kwarg_only]
         keywords = [_spell(argument) for argument in arguments if argument.kwarg_only]
         returns = schema.rpartition("->")[2]
         self._define("default", name, positional, keywords, returns, self._run, self._run_with_grad)
-        torch.library.register_fake(self.name, self._fake, lib=self.library)
+        torch.library.register_fake(self.name, self._fake, lib=self._library)
         if "inplace" in variants:
             first = f"Tensor(a!) {self._names[0]}"
             kernels = self._run_in_place, self._run_in_place_with_grad
@@ -102,7 +101,17 @@ class TorchOperator:
             types = [f"Tensor({chr(ord('a') + i)}!)" for i in range(self._result_count)]
             outs = [f"{kind} {out}" for kind, out in zip(types, self._out_names, strict=True)]
             kernels = self._run_out, self._refuse_out_with_grad
+            if self._result_count == 1 and any(str(argument.type) != "Tensor" for argument in arguments):
+                # Inductor 2.13 swaps in an out overload of the very same signature, and then garbles such arguments.
+                positional = [text.replace("Tensor ", "Tensor? ") for text in positional]
             self._define("out", f"{name}.out", positional, keywords + outs, f"({', '.join(types)})", *kernels)
+
+    def set_functions(self, function: Callable[..., Any], backward: Callable[..., Any] | None) -> None:
+        self.function, self._backward = function, backward
+        self._takes_out = isinstance(function, Operation) or "out" in inspect.signature(function).parameters
+        is_plain = not self._nz and not any(argument.has_default_value() for argument in self.schema.arguments)
+        self._call = function if is_plain else self._complete_and_call
+        _sizes.forget()
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[BoundFunction, list[torch.Tensor]]:
         """Split the arguments of a call of the default overload into its tensors and the rest."""
@@ -127,7 +136,7 @@ class TorchOperator:
     ) -> None:
         parameters = ", ".join([*positional, "*", *keywords] if keywords else positional)
         tags = [torch.Tag.pt2_compliant_tag, *([] if variant == "default" else [getattr(torch.Tag, variant)])]
-        library: Any = self.library
+        library: Any = self._library
         library.define(f"{name}({parameters}) -> {returns}", tags=tags)
         base, _, overload_name = name.partition(".")
         overload = getattr(getattr(getattr(torch.ops, library.ns), base), overload_name or "default")
@@ -147,7 +156,7 @@ class TorchOperator:
         return name in self._nz and value is not None and value.dim() == _NZ_RANK
 
     def _complete_and_call(self, *given: Any, **kwargs: Any) -> Any:
-        args = [*given, *self._defaults[len(given) :]]
+        args: list[Any] = [*given, *self._defaults[len(given) :]]
         for index in map(self._names.index, self._nz):
             if self._is_nz(self._names[index], args[index]):
                 args[index] = _as_nz(args[index], given)
@@ -280,6 +289,8 @@ def _autograd_kernel(
             for value in (*args, *kwargs.values()) if kwargs else args:
                 if getattr(value, "requires_grad", False):
                     return run_with_grad(below, args, kwargs)
+        if forward_ad._current_level >= 0:  # There a tangent is refused, where here it would be dropped.
+            return run_with_grad(below, args, kwargs)
         return below(*args, **kwargs)
 
     return kernel

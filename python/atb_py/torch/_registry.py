@@ -40,7 +40,7 @@ def register(name: str, operation: Callable[..., Any], *, backward: Callable[...
     """Make an operation, a graph or a function of operations a PyTorch operator, which compiles and exports.
 
     Unless it writes to its inputs, it also gets an ``out`` overload and, if it has one result, an in-place variant.
-    Registering a name again replaces the operator.
+    Registering a name again, with the same schema, replaces what the operator does.
 
     Args:
         name: Such as ``"mylib::add3"``. To take numbers too, or for a graph that reads shapes, give the whole schema:
@@ -73,9 +73,12 @@ def register(name: str, operation: Callable[..., Any], *, backward: Callable[...
     if signature is None:
         signature, operation = _describe(qualified, operation)
     variants = _variants_for(qualified, signature, backward is not None)
-    if qualified in OPERATORS:
-        OPERATORS.pop(qualified).library._destroy()  # type: ignore[no-untyped-call]
-    OPERATORS[qualified] = TorchOperator(qualified + signature, operation, backward=backward, variants=variants)
+    if (known := OPERATORS.get(qualified)) is None:
+        OPERATORS[qualified] = TorchOperator(qualified + signature, operation, backward=backward, variants=variants)
+    elif str(known.schema) == str(torch._C.parse_schema(qualified + signature)):
+        known.set_functions(operation, backward)
+    else:  # Removing it would leave dangling every handle that the program holds.
+        raise param_error(f"{qualified}: is registered as {known.schema}; keep that schema, or choose another name")
     return getattr(getattr(torch.ops, space), short)
 
 

@@ -75,6 +75,11 @@ def infer(rule: Rule, shapes: Sequence[Sequence[int | torch.SymInt]]) -> list[Te
     ]
 
 
+def forget() -> None:
+    """Drop the formulas, since a rule has changed."""
+    _solve.cache_clear()
+
+
 @lru_cache(maxsize=1024)
 def _solve(rule: Rule, pattern: tuple[tuple[int | _Variable, ...], ...], hints: Values) -> _Solution:
     def ask(values: Values) -> tuple[TensorDesc, ...]:

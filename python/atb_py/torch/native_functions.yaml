@@ -76,6 +76,12 @@
     float? scale=None) -> Tensor
   variants: [out]
 
+# MultiLatentAttention
+- func: >-
+    latent_attention(Tensor query, Tensor query_rope, Tensor cache, Tensor rope_cache, Tensor block_tables,
+    Tensor context_lens, *, float scale) -> Tensor
+  variants: [out]
+
 # LaserAttention and LaserAttentionGrad
 - func: >-
     laser_attention(Tensor query, Tensor key, Tensor value, *, bool causal=False, float? scale=None)

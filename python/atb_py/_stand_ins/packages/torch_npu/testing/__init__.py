@@ -1,0 +1,1 @@
+"""The test helpers that the vendor's operator tests import."""
