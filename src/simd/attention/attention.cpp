@@ -141,6 +141,4 @@ void MixRow(void *target, ElementType type, size_t count, const float *source, f
     Attentions().mix(target, type, count, source, weight, addend, addendWeight);
 }
 
-void DifferentiateRow(const RowGradient &row) { Attentions().differentiate(row); }
-
 } // namespace atb_py::simd

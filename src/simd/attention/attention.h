@@ -10,7 +10,6 @@
 #include <memory>
 
 #include "simd/element_type.h"
-#include "simd/half.h"
 #include "simd/isa.h"
 
 namespace atb_py::simd {
@@ -93,19 +92,5 @@ private:
 /// target = source * weight + addend * addendWeight. `addend`, if given, is of the target's type and may be the target.
 ATB_SIMD_API void MixRow(void *target, ElementType type, size_t count, const float *source, float weight,
                          const void *addend = nullptr, float addendWeight = 0);
-
-/// One query's step of the backward pass, over a run of keys.
-struct RowGradient {
-    size_t keys;
-    int32_t firstKey, endKey;     ///< Those of the run that the query sees.
-    const float *products;        ///< query . key
-    const float *weightGradients; ///< outputGradient . value
-    size_t valueSize;
-    const BFloat16 *output, *outputGradient;
-    float scale, max, sum;                ///< As in the forward pass.
-    BFloat16 *weights, *productGradients; ///< The results.
-};
-
-ATB_SIMD_API void DifferentiateRow(const RowGradient &row);
 
 } // namespace atb_py::simd

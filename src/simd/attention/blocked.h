@@ -29,6 +29,7 @@ inline Panel PanelOf(const TileState &tile, size_t row)
 /// Fetches the next run into the cache, a few lines at each step of the arithmetic.
 class Fetcher {
 public:
+    Fetcher() {}
     Fetcher(const AttentionRule &rule, const KeyRun *next, size_t steps)
     {
         if (next != nullptr) {
@@ -60,7 +61,7 @@ private:
     }
 
     Lookahead lines_;
-    size_t done_ = 0, pace_;
+    size_t done_ = 0, pace_ = 0;
 };
 
 /// sums[line] = sums[line] * factors + the sum over the depth of staged(line, depth) * panel[depth]
@@ -71,6 +72,18 @@ struct PanelProduct {
     float *sums;
     const float *factors; ///< One for each row; null starts from 0.
 };
+
+/// The factors under which a product adds to its sums.
+constexpr struct Ones {
+    constexpr Ones()
+    {
+        for (float &lane : lanes) {
+            lane = 1;
+        }
+    }
+
+    alignas(64) float lanes[kPanelColumns] = {};
+} kOnes;
 
 /// A line is a staged row if `OfKeys`, else a staged column.
 template <class Words, size_t Vectors, bool OfKeys> void MultiplyPanel(const PanelProduct &product, Fetcher &fetcher)
@@ -122,16 +135,13 @@ constexpr size_t kSliceChunks = 6;
 template <class Words> void ScorePanel(const TileState &tile, Panel panel, size_t keys, Fetcher &fetcher)
 {
     AttentionScratch &scratch = *tile.scratch;
-    alignas(64) float ones[kPanelColumns];
+
     const uint32_t *queries = tile.queries + panel.first * tile.chunks * kChunkWords;
     for (size_t chunk = 0, count = 0; chunk < tile.chunks; chunk += count) {
         count = Min(kSliceChunks, (chunk < tile.keyChunks ? tile.keyChunks : tile.chunks) - chunk);
         const float *factors = chunk == 0                ? nullptr
                                : chunk == tile.keyChunks ? tile.terms.keyScale + panel.first
-                                                         : ones;
-        for (size_t row = 0; factors == ones && row < panel.rows; row += kLanes) {
-            Store(ones + row, Splat(1.0f));
-        }
+                                                         : kOnes.lanes;
         Multiply<Words, true>(panel.rows,
                               {scratch.keys + chunk * kChunkStride, keys, count, kChunkWords,
                                queries + chunk * kChunkWords * panel.rows, scratch.scores, factors},

@@ -33,6 +33,7 @@ inline void PadRows(uint32_t *words, size_t first, size_t multiple, size_t chunk
 
 /// A word is a float.
 struct FloatWords {
+    using Element = float;
     static constexpr size_t kElements = 1;
 
     static ATB_SIMD_INLINE VecF MultiplyAdd(VecU a, VecU b, VecF sums) { return Fma(VecF(a), VecF(b), sums); }
@@ -70,6 +71,8 @@ struct FloatWords {
     {
         StageKeys(layout, rows, count, channels, words);
     }
+
+    static ATB_SIMD_INLINE void StoreElements(float *target, VecF value) { Store(target, value); }
 
     /// Stores the weights of keys `key` and `key + 1`.
     static ATB_SIMD_INLINE void StoreWeights(float *weights, size_t stride, size_t key, VecF even, VecF odd)

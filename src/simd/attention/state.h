@@ -67,7 +67,6 @@ struct AttentionLoops {
 
     void (*mix)(void *target, ElementType type, size_t count, const float *source, float weight, const void *addend,
                 float addendWeight);
-    void (*differentiate)(const RowGradient &row);
 };
 
 const AttentionLoops &Attentions();

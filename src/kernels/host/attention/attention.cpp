@@ -7,6 +7,7 @@
 
 #include "host/element_types.h"
 #include "mki/host_kernel.h"
+#include "simd/half.h"
 
 namespace atb::kernels {
 namespace {

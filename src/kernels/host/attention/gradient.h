@@ -1,18 +1,18 @@
-// The tiling of attention's backward pass, which recomputes the weights one square of queries and keys at a time.
+// The tiling of attention's backward pass.
 #pragma once
 
 #include "host/attention/attention.h"
+#include "simd/attention/gradient.h"
 
 namespace atb::kernels {
 
 /// Inputs: query, key, value, outputGradient, output, max, sum. Outputs: the gradients of query, key and value, and a
 /// float workspace with the query's shape. All but the statistics are bfloat16.
 struct AttentionGradientTiling {
-    /// The side of a square. The lengths are multiples of it.
-    static constexpr int64_t SIDE = 256;
+    /// The lengths are multiples of this.
+    static constexpr int64_t SIDE = atb_py::simd::kGradientKeys;
 
-    /// The squares of one key head in some ranges of queries and keys. The gradients that it completes are its to
-    /// write.
+    /// A range of one key head's queries against a range of its keys. It writes the gradients that it completes.
     struct Task {
         int64_t batch, kvHead, firstQuery, endQuery, firstKey, endKey;
         bool ownsQueries, ownsKeys;

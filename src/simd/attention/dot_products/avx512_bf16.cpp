@@ -1,4 +1,4 @@
-#include "simd/attention/blocked.h"
+#include "simd/attention/backward.h"
 
 namespace atb_py::simd::ATB_SIMD_ISA {
 namespace {
@@ -20,6 +20,7 @@ ATB_SIMD_INLINE VecU Join(Packed16 low, Packed16 high)
 
 /// A word is two bfloat16: neighbouring elements of a key, or the same element of neighbouring values.
 struct PairWords {
+    using Element = BFloat16;
     static constexpr size_t kElements = 2;
 
     static ATB_SIMD_INLINE VecF MultiplyAdd(VecU a, VecU b, VecF sums)
@@ -70,6 +71,11 @@ struct PairWords {
         stage(layout, static_cast<const char *>(rows), count, words);
     }
 
+    static ATB_SIMD_INLINE void StoreElements(BFloat16 *target, VecF value)
+    {
+        StoreBits(target, Packed16(_mm512_cvtneps_pbh(value)));
+    }
+
     static ATB_SIMD_INLINE void StoreWeights(float *weights, size_t stride, size_t key, VecF even, VecF odd)
     {
         StoreBits(weights + key / 2 * stride, (VecU(even) + 0x8000u) >> 16 | ((VecU(odd) + 0x8000u) & 0xffff0000u));
@@ -79,5 +85,6 @@ struct PairWords {
 } // namespace
 
 const TileLoops &BlockedPairLoops() { return kBlockedLoops<PairWords>; }
+const GradientLoops &GradientPairLoops() { return kGradientLoops<PairWords>; }
 
 } // namespace atb_py::simd::ATB_SIMD_ISA
