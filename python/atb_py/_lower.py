@@ -71,6 +71,24 @@ class _Lowering:
         self.reads: defaultdict[int, dict[int, int]] = defaultdict(dict)
         self.joined: dict[tuple[int, int], int] = {}  # How many steps a stream has waited for on another.
         self.last_on: dict[int, int] = {}
+        self.handovers = self._find_handovers()
+
+    def _find_handovers(self) -> dict[tuple[int, int], int]:
+        """An input that is written and returned is one buffer with that output, so its last writer can name the output.
+
+        That spares a copy, which as a plugin would keep ATB from reusing the graph's plan. The result maps the node's
+        index and the trace's id to the output's id.
+        """
+        last_writes: dict[int, int | None] = {}
+        for index, (node, inputs) in enumerate(zip(self.trace.nodes, self.trace.all_inputs, strict=True)):
+            roles = node.operation._inputs + node.operation._constant_roles
+            last_writes.update((tensor.id, None) for tensor, role in zip(inputs, roles, strict=True) if role.written)
+            last_writes.update((tensor.id, None if tensor.views else index) for tensor in node.outputs)
+        handovers: dict[tuple[int, int], int] = {}
+        for position, result in enumerate(self.trace.results, len(self.input_ids)):
+            if result.id in self.input_ids and not result.views and (writer := last_writes.get(result.id)) is not None:
+                handovers.setdefault((writer, result.id), position)
+        return handovers
 
     def lower(self) -> Lowered:
         trace = self.trace
@@ -108,17 +126,28 @@ class _Lowering:
             for tensor, role in zip(tensors, roles, strict=True)
         ]
         outputs, detours = [], []
+        written = [item.id for item, role in zip(inputs, roles, strict=True) if role.written]
         for tensor, role in zip(node.outputs, operation.outputs, strict=True):
             origin = self._origin(tensor.id)
             if origin not in self.ids:
                 self.ids[origin] = self._new_internal()
+            if (index, tensor.id) in self.handovers:
+                written.append(self.ids[tensor.id])
+                self.ids[tensor.id] = self.handovers[index, tensor.id]
             outputs.append(self.ids.setdefault(tensor.id, self.ids[origin]))
             shared = [other for i, other in enumerate(tensors) if other.id == tensor.id and i != role.in_place_of]
             # An inner graph may read an input after it has written an output, and a view overlaps only in part.
             if shared and role.in_place_of is None and (operation._program.is_graph or any(t.views for t in shared)):
                 outputs[-1] = self._new_internal()
+            # An inner graph's output must be the input that it stands for, or that input would miss its last write.
+            elif operation._program.is_graph and role.in_place_of is not None:
+                source = tensors[role.in_place_of]
+                if origin != self._origin(source.id):
+                    if source.views:
+                        raise graph_error(f"{where}: writes the view {source} in place, so it takes no other out")
+                    outputs[-1] = inputs[role.in_place_of].id
+            if outputs[-1] != self.ids[tensor.id]:
                 detours.append(Step(None, [Input(outputs[-1])], [self.ids[tensor.id]], stream))
-        written = [item.id for item, role in zip(inputs, roles, strict=True) if role.written]
         self._add(Step(operation._program, inputs, outputs, stream), written)
         for step in detours:
             self._add(step)
@@ -135,6 +164,8 @@ class _Lowering:
             if source == target:
                 producer = self.trace.memories[result.id].producer
                 role = role._replace(optional=producer is not None and producer.optional)
+                if result.id in self.input_ids:
+                    role = role._replace(in_place_of=self.input_ids.index(result.id))
             else:
                 self._add(Step(None, [item], [target], 0))
                 is_written_input = source < len(inputs) and inputs[source].written and not result.views

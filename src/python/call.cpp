@@ -265,6 +265,14 @@ void Call::DetourAliasedOutputs()
         Argument &output = arguments_[index];
         const int source = RoleAt(index).inPlaceOf;
         const auto aliases = [&](const Argument &input) { return SameMemory(input, output); };
+        if (source >= 0 && !aliases(arguments_[source]) && output.size == arguments_[source].size &&
+            !Overlap(output, arguments_[source])) {
+            // The graph's last write to that input goes to this output, so they must be one buffer until it ends.
+            void *input = arguments_[source].deviceData;
+            downloads_.insert(downloads_.begin(), {output.deviceData, input, output.size, ACL_MEMCPY_DEFAULT});
+            output.deviceData = input;
+            continue;
+        }
         if (output.isNew || output.data == nullptr || (source >= 0 && aliases(arguments_[source])) ||
             std::none_of(arguments_.data(), arguments_.data() + inputCount_, aliases)) {
             continue;

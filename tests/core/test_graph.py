@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import atb_py
+from atb_py._lower import _Lowering
 from support import desc, raises_status
 
 
@@ -92,9 +93,7 @@ def test_reshape_function_runs_only_for_a_new_shape(add, ints):
 def test_failed_reshape_names_the_node(add, ints, shape, text):
     graph = atb_py.graph(lambda x: add(x, x.reshape(shape)), name="g")
 
-    with raises_status(
-        "ERROR_GRAPH_NODE_RESHAPE_FUNC_FAIL", rf"node 0 \({add.name}\): input y .*\[6\].*{text}"
-    ):
+    with raises_status("ERROR_GRAPH_NODE_RESHAPE_FUNC_FAIL", rf"node 0 \({add.name}\): input y .*\[6\].*{text}"):
         graph(ints(6))
     with raises_status("INI"):
         add(np.ones(2), np.ones(2))
@@ -144,6 +143,37 @@ def test_written_inputs_pass_through_nested_graphs(add, ints):
     assert (outer.inputs[1].written, outer.outputs[0].in_place_of) == (True, 1)
     with raises_status("ADDR", "input total is read-only"):
         outer(x, np.broadcast_to(x, x.shape))
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_returned_input_is_written_whatever_out_is(add, ints, nested):
+    @atb_py.graph
+    def accumulate(total, x):
+        with atb_py.on_stream(1):
+            before = add(total, total)
+        add(total, x, out=total)
+        return total, add(total, before), total
+
+    def into(total, x, *outs):
+        accumulate(total, x, out=outs)
+
+    x, total, outs = ints(300, 300), ints(300, 300), [ints(300, 300) for _ in range(3)]
+    first = total.copy()
+
+    (atb_py.graph(into, inputs=5) if nested else into)(total, x, *outs)
+
+    for result, wanted in zip((total, *outs), (first + x, first + x, 3 * first + x, first + x), strict=True):
+        assert_array_equal(result, wanted)
+
+
+def test_a_returned_input_needs_no_copy(add, ints):
+    accumulate, x = atb_py.graph(lambda total, x: add(total, x, out=total)), ints(5)
+    steps = _Lowering(accumulate._trace)
+
+    steps.lower()
+
+    assert [step.program for step in steps.steps] == [add._program]
+    assert_array_equal(accumulate(x.copy(), x), 2 * x)
 
 
 def test_in_place_through_a_reshape(add, ints):
