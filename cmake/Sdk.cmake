@@ -16,6 +16,17 @@ function(install_sdk_library target folder)
     install(TARGETS ${target} LIBRARY DESTINATION ${SDK_DIR}/${folder} COMPONENT sdk)
 endfunction()
 
+# Makes an empty library of each further name, which only loads `target`. The vendor splits `target` into libraries of
+# these names, and clients' link lines and dlopen calls ask for them.
+function(install_forwarding_libraries target folder)
+    file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+    foreach(name ${ARGN})
+        add_library(${name} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+        target_link_libraries(${name} PRIVATE -Wl,--no-as-needed ${target})
+        install_sdk_library(${name} ${folder})
+    endforeach()
+endfunction()
+
 # Ships the headers under each of the given folders of src/.
 function(install_authoring_headers)
     foreach(folder ${ARGN})

@@ -12,6 +12,6 @@ if [[ $ATB_HOME_PATH == *cxx_abi_0* ]]; then
 fi
 
 "${CXX:-c++}" -std=c++17 -pthread -Wall -Wextra -D_GLIBCXX_USE_CXX11_ABI=$cxx_abi "$demo.cpp" -o "$demo" \
-    -I "$ATB_HOME_PATH/include" -I "$ASCEND_HOME_PATH/include" \
-    -L "$ATB_HOME_PATH/lib" -L "$ASCEND_HOME_PATH/lib64" -latb -lascendcl
+    -I "$ATB_HOME_PATH/include" -I "$ASCEND_HOME_PATH/include" -I "$ASCEND_HOME_PATH/include/aclnn" \
+    -L "$ATB_HOME_PATH/lib" -L "$ASCEND_HOME_PATH/lib64" -latb -lnnopbase -lascendcl
 "./$demo"

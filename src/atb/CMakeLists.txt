@@ -13,6 +13,8 @@ add_library(atb SHARED ${engine} ${operators} ${host_kernels})
 target_include_directories(atb PRIVATE ${src}/kernels ${src}/kernels/include)
 target_link_libraries(atb PUBLIC ascendcl PRIVATE atb_signatures ascendc atb_simd hccl)
 target_link_options(atb PRIVATE -Wl,--no-undefined)
+# Clients look the aclTensor calls up with dlsym on libatb.
+target_link_libraries(atb PRIVATE -Wl,--push-state,--no-as-needed nnopbase -Wl,--pop-state)
 # Checks and tilings run once for each new shape, so they are compiled for a quick build.
 set_source_files_properties(${operators} operation/operation_base_json.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
@@ -20,4 +22,5 @@ add_operator_folders(atb NAMESPACE AsdOps FOLDERS ${ascend_c_operators} OP_LIST 
     SCAN ${operators} ${host_kernels} ${signatures})
 
 install_sdk_library(atb lib)
+install_forwarding_libraries(atb lib atb_train atb_mixops asdops mki lcal)
 install_authoring_headers(mki mki_loader atb kernels/include kernels/kernels/utils)

@@ -44,7 +44,7 @@ def link_flags() -> list[str]:
     flags = ["-pthread"]
     for folder in (sdk_path() / "lib", sdk_path() / "lib64"):
         flags += [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", str(folder)]
-    return [*flags, "-Wl,--as-needed", "-latb_json", "-latb", "-lascendc", "-lascendcl"]
+    return [*flags, "-Wl,--as-needed", "-latb_json", "-latb", "-lnnopbase", "-lascendc", "-lascendcl"]
 
 
 @functools.cache

@@ -27,7 +27,7 @@ ThreadState &ThisThread();
 aclError Report(const Fault &fault);
 
 /// Reports the exception in flight as a failure of `call`.
-aclError ReportException(const char *call);
+ACL_FUNC_VISIBILITY aclError ReportException(const char *call);
 
 /// Runs the body of a public call, which returns a code or throws.
 template <class Body> aclError Call(const char *name, const Body &body)
