@@ -145,6 +145,8 @@ def _restart_in_fair_environment(threads: int) -> None:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     # Otherwise every large result is mapped afresh, and page faults slow PyTorch five times over.
     environment |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
+    # Otherwise NumPy's idle threads spin for 100 ms, far into our turn. This is 2^24 cycles.
+    environment["OPENBLAS_THREAD_TIMEOUT"] = "24"
     counts = (_MARKER, "ATB_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
     os.execve(sys.executable, sys.orig_argv, environment | dict.fromkeys(counts, str(threads)))
 
