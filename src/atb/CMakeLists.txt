@@ -4,8 +4,6 @@ file(GLOB_RECURSE engine CONFIGURE_DEPENDS ${src}/mki/*.cpp ${src}/atb/*.cpp)
 file(GLOB_RECURSE operators CONFIGURE_DEPENDS ${src}/ops/*.cpp)
 file(GLOB host_kernels CONFIGURE_DEPENDS ${src}/kernels/host/*/*.cpp)
 file(GLOB signatures CONFIGURE_DEPENDS ${src}/signatures/families/*.cpp)
-file(GLOB op_lists CONFIGURE_DEPENDS ${src}/kernels/configs/kernels/*.yaml)
-file(GLOB ini_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops_configs/*.ini)
 file(GLOB ascend_c_operators CONFIGURE_DEPENDS ${src}/kernels/kernels/*/CMakeLists.txt)
 list(TRANSFORM ascend_c_operators REPLACE "/CMakeLists.txt$" "")
 
@@ -18,7 +16,8 @@ target_link_libraries(atb PRIVATE -Wl,--push-state,--no-as-needed nnopbase -Wl,-
 # Checks and tilings run once for each new shape, so they are compiled for a quick build.
 set_source_files_properties(${operators} operation/operation_base_json.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
-add_operator_folders(atb NAMESPACE AsdOps FOLDERS ${ascend_c_operators} OP_LIST ${op_lists} INI ${ini_files}
+add_operator_folders(atb NAMESPACE AsdOps FOLDERS ${ascend_c_operators}
+    OP_LIST ${src}/kernels/configs/kernels/op_list.yaml INI ${PROJECT_SOURCE_DIR}/ops_configs/atb_ops_info.ini
     SCAN ${operators} ${host_kernels} ${signatures})
 
 install_sdk_library(atb lib)

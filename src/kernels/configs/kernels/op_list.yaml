@@ -1,6 +1,456 @@
 # The kernels that each operator may launch, and their targets: ascend910b for Ascend C, host for host C++.
 # The build stops if this list and the sources disagree.
 
+## Matrix products
+
+LinearOperation:
+    MatmulKernel:
+        host: true
+
+LinearSparseOperation: host-only
+
+GroupedMatmulInplaceAddOperation:
+    CheckGroupsKernel:
+        host: true
+    DepthGroupsKernel:
+        host: true
+
+MmDeqSwigluQuantMmDeqOperation:
+    MatmulKernel:
+        host: true
+    DynamicQuantKernel:
+        host: true
+
+StridedBatchMatmulOperation:
+    StridedMatmulKernel:
+        host: true
+
+## Attention
+
+SelfAttentionOperation:
+    AttentionCheckKernel:
+        host: true
+    CacheAppendKernel:
+        host: true
+    AttentionKernel:
+        host: true
+    AttentionMergeKernel:
+        host: true
+
+PagedAttentionOperation:
+    AttentionCheckKernel:
+        host: true
+    AttentionKernel:
+        host: true
+    AttentionMergeKernel:
+        host: true
+
+RelayAttentionOperation:
+    AttentionKernel:
+        host: true
+    AttentionMergeKernel:
+        host: true
+
+RazorFusionAttentionOperation:
+    AttentionKernel:
+        host: true
+    AttentionMergeKernel:
+        host: true
+
+FaUpdateOperation:
+    SoftmaxKernel:
+        host: true
+    WeightedSumKernel:
+        host: true
+
+LaserAttentionOperation:
+    AttentionKernel:
+        host: true
+    AttentionMergeKernel:
+        host: true
+    ZeroKernel:
+        host: true
+
+LaserAttentionGradOperation:
+    AttentionGradientKernel:
+        host: true
+    ZeroKernel:
+        host: true
+
+GenAttentionMaskOperation:
+    StridedCopyKernel:
+        host: true
+
+## Latent attention
+
+MlaPreprocessOperation:
+    CheckIndicesKernel:
+        host: true
+    NormKernel:
+        host: true
+    DynamicQuantKernel:
+        host: true
+    MatmulKernel:
+        host: true
+    MlaFinishKernel:
+        host: true
+    StoreTokensKernel:
+        host: true
+
+MultiLatentAttentionOperation:
+    AttentionCheckKernel:
+        host: true
+    AttentionKernel:
+        host: true
+    AttentionMergeKernel:
+        host: true
+
+RingMLAOperation:
+    AttentionKernel:
+        host: true
+    AttentionMergeKernel:
+        host: true
+
+## Caches
+
+ReshapeAndCacheOperation:
+    CheckIndicesKernel:
+        host: true
+    StoreTokensKernel:
+        host: true
+    CheckLengthsKernel:
+        host: true
+    CheckHeadsKernel:
+        host: true
+    StoreHeadsKernel:
+        host: true
+
+ReshapeAndCacheWithStrideOperation:
+    StridedCopyKernel:
+        host: true
+    CheckIndicesKernel:
+        host: true
+    StoreTokensKernel:
+        host: true
+    CheckLengthsKernel:
+        host: true
+    CheckHeadsKernel:
+        host: true
+    StoreHeadsKernel:
+        host: true
+
+ReshapeAndCacheOmniOperation:
+    CheckLengthsKernel:
+        host: true
+    CheckHeadsKernel:
+        host: true
+    StoreHeadsKernel:
+        host: true
+
+KvCacheOperation:
+    CheckIndicesKernel:
+        host: true
+    CheckLengthsKernel:
+        host: true
+    CheckAppendKernel:
+        host: true
+    AppendKernel:
+        host: true
+
+BlockCopyOperation:
+    CheckIndicesKernel:
+        host: true
+    CheckBlockCopyKernel:
+        host: true
+    BlockCopyKernel:
+        host: true
+
+PagedCacheLoadOperation:
+    CheckCacheLoadKernel:
+        host: true
+    CacheLoadKernel:
+        host: true
+
+## Rotary embeddings
+
+RopeOperation:
+    CheckLengthsKernel:
+        host: true
+    RopeKernel:
+        host: true
+
+RopeGradOperation:
+    RopeKernel:
+        host: true
+
+RopeQConcatOperation:
+    RopeKernel:
+        host: true
+    StridedCopyKernel:
+        host: true
+
+DynamicNTKOperation:
+    CheckLengthsKernel:
+        host: true
+    RopeTablesKernel:
+        host: true
+
+NormRopeReshapeOperation:
+    CheckIndicesKernel:
+        host: true
+    NormRopeStoreKernel:
+        host: true
+
+## Normalisation
+
+RmsNormOperation:
+    NormKernel:
+        host: true
+
+LayerNormOperation:
+    NormKernel:
+        host: true
+
+RmsNormWithStrideOperation:
+    NormKernel:
+        host: true
+
+LayerNormWithStrideOperation:
+    NormKernel:
+        host: true
+
+CohereLayerNormOperation:
+    NormKernel:
+        host: true
+
+GatherPreRmsNormOperation:
+    CheckIndicesKernel:
+        host: true
+    NormKernel:
+        host: true
+
+RmsNormBackwardOperation:
+    NormGradientKernel:
+        host: true
+    NormGradientSumKernel:
+        host: true
+
+## Element-wise
+
+ElewiseOperation:
+    MapKernel:
+        host: true
+    DynamicQuantKernel:
+        host: true
+
+ActivationOperation:
+    MapKernel:
+        host: true
+    SwigluGradientKernel:
+        host: true
+
+SwigluQuantOperation:
+    DynamicQuantKernel:
+        host: true
+
+WhereOperation:
+    MapKernel:
+        host: true
+
+FillOperation:
+    MapKernel:
+        host: true
+
 AddcustomOperation:
     AddcustomKernel:
         ascend910b: true
+
+## Reductions and sampling
+
+SoftmaxOperation:
+    SoftmaxKernel:
+        host: true
+
+FastSoftMaxOperation:
+    SoftmaxKernel:
+        host: true
+
+FastSoftMaxGradOperation:
+    SoftmaxGradientKernel:
+        host: true
+
+ReduceOperation:
+    ReduceKernel:
+        host: true
+
+CumsumOperation:
+    ScanKernel:
+        host: true
+
+SortOperation:
+    SortKernel:
+        host: true
+
+TopkToppSamplingOperation:
+    CheckIndicesKernel:
+        host: true
+    SampleKernel:
+        host: true
+
+MultinomialOperation:
+    MultinomialKernel:
+        host: true
+
+## Layout and indexing
+
+SplitOperation:
+    PiecesKernel:
+        host: true
+    StridedCopyKernel:
+        host: true
+
+ConcatOperation:
+    PiecesKernel:
+        host: true
+    StridedCopyKernel:
+        host: true
+
+SliceOperation:
+    StridedCopyKernel:
+        host: true
+
+TransposeOperation:
+    StridedCopyKernel:
+        host: true
+
+TransdataOperation:
+    NdToNzKernel:
+        host: true
+    NzToNdKernel:
+        host: true
+
+AsStridedOperation:
+    StridedCopyKernel:
+        host: true
+
+RepeatOperation:
+    StridedCopyKernel:
+        host: true
+
+SetValueOperation:
+    StridedCopyKernel:
+        host: true
+
+GatherOperation:
+    CheckIndicesKernel:
+        host: true
+    GatherKernel:
+        host: true
+
+IndexAddOperation:
+    GroupIndicesKernel:
+        host: true
+    IndexAddKernel:
+        host: true
+
+ScatterElementsV2Operation:
+    CheckIndicesKernel:
+        host: true
+    ScatterKernel:
+        host: true
+
+OnehotOperation:
+    OnehotKernel:
+        host: true
+
+NonzeroOperation:
+    CountNonzeroKernel:
+        host: true
+    ListNonzeroKernel:
+        host: true
+
+PadOperation:
+    CheckLengthsKernel:
+        host: true
+    LastTokenKernel:
+        host: true
+
+UnpadOperation:
+    CheckLengthsKernel:
+        host: true
+    UnpadKernel:
+        host: true
+
+PadWithHiddenStateOperation:
+    StridedCopyKernel:
+        host: true
+    ZeroKernel:
+        host: true
+
+UnpadWithHiddenStateOperation:
+    StridedCopyKernel:
+        host: true
+
+## Mixture of experts
+
+GroupTopkOperation:
+    GroupTopkKernel:
+        host: true
+
+FusedAddTopkDivOperation:
+    RouterMappingCheckKernel:
+        host: true
+    RouterKernel:
+        host: true
+
+GatingOperation:
+    GatingKernel:
+        host: true
+
+GroupedMatmulWithRoutingOperation:
+    CheckGroupsKernel:
+        host: true
+    RowGroupsKernel:
+        host: true
+    ScatterGroupsKernel:
+        host: true
+
+GmmDeqSwigluQuantGmmDeqOperation:
+    CheckGroupsKernel:
+        host: true
+    RowGroupsKernel:
+        host: true
+    DynamicQuantKernel:
+        host: true
+
+## Collectives
+
+AllReduceOperation:
+    DequantiseGroupsKernel:
+        host: true
+
+AllGatherOperation: host-only
+
+AllGatherVOperation: host-only
+
+ReduceScatterOperation: host-only
+
+ReduceScatterVOperation: host-only
+
+BroadcastOperation: host-only
+
+AllToAllOperation: host-only
+
+AllToAllVOperation: host-only
+
+AllToAllVV2Operation: host-only
+
+SendOperation: host-only
+
+RecvOperation: host-only
+
+LinearParallelOperation:
+    DequantiseGroupsKernel:
+        host: true
+    MatmulKernel:
+        host: true
