@@ -99,16 +99,16 @@ def test_idle_sequences_keep_their_rows_if_there_is_room(rng, rows):
 
 @each_dtype
 @pytest.mark.parametrize(
-    ("has_offsets", "wide_scales", "heads"), [(False, False, 6), (True, True, 6), (True, False, 32)]
+    ("has_offsets", "wide_scales", "heads", "size"), [(False, False, 6, 40), (True, True, 6, 80), (True, False, 32, 40)]
 )
-def test_int8_caches(rng, dtype, has_offsets, wide_scales, heads):
-    step = Step(rng, dtype, heads=(heads, KV_HEADS), cache_dtype=i8)
-    scales = rng.uniform(0.005, 0.02, (2, KV_HEADS * SIZE)).astype(f32)
-    offsets = rng.integers(-20, 20, (2, KV_HEADS * SIZE), i32) * has_offsets
+def test_int8_caches(rng, dtype, has_offsets, wide_scales, heads, size):
+    step = Step(rng, dtype, heads=(heads, KV_HEADS), sizes=(size, size), cache_dtype=i8)
+    scales = rng.uniform(0.005, 0.02, (2, KV_HEADS * size)).astype(f32)
+    offsets = rng.integers(-20, 20, (2, KV_HEADS * size), i32) * has_offsets
     given = packed_scales(scales, i64) if wide_scales else scales
     extra = [given[0], offsets[0], given[1], offsets[1]] if has_offsets else given
     output = step.run(*extra, quantType="TYPE_DEQUANT_FUSION", hasQuantOffset=has_offsets)
-    scales, offsets = scales.reshape(2, KV_HEADS, SIZE), offsets.reshape(2, KV_HEADS, SIZE)
+    scales, offsets = scales.reshape(2, KV_HEADS, size), offsets.reshape(2, KV_HEADS, size)
     step.k, step.v = (step.k + offsets[0]) * scales[0], (step.v + offsets[1]) * scales[1]
     step.check(output)
 

@@ -127,15 +127,14 @@ void SetScales(const Param &p, const Mode &mode, In in, AttentionPlan &attention
 {
     const Desc &keyCache = in["keyCache"];
     const int64_t needed = mode.dequantises ? KvHeadsOf(p) * keyCache[3] : p.headNum;
-    for (const auto &[slot, name] : {std::pair{kernels::KEY_DESCALE, "kDescale"},
-                                     {kernels::KEY_OFFSET, "kOffset"},
-                                     {kernels::VALUE_DESCALE, "vDescale"},
-                                     {kernels::VALUE_OFFSET, "vOffset"},
-                                     {kernels::WEIGHT_SCALE, "pScale"}}) {
+    for (const char *name : {"kDescale", "kOffset", "vDescale", "vOffset", "pScale"}) {
         ATB_REQUIRE(!in.Has(name) || in[name].Numel() == needed, ERROR_RT_FAIL, "{} has shape {}; it must be [{}]",
                     name, in[name].shape, needed);
-        attention.Bind(slot, name);
     }
+    attention.Bind(kernels::KEY_DESCALE, "kDescale");
+    attention.Bind(kernels::VALUE_DESCALE, "vDescale");
+    attention.Bind(kernels::VALUE_OFFSET, "vOffset");
+    attention.Bind(kernels::WEIGHT_SCALE, "pScale");
     ATB_REQUIRE(!mode.isCompressed || in["query"].dtype == ACL_FLOAT16, ERROR_RT_FAIL,
                 "query is {}; compressed int8 caches need float16", in["query"].dtype);
     ATB_REQUIRE(in["kDescale"].dtype != ACL_INT64 || (keyCache[3] <= 128 && keyCache[1] <= keyCache[3]), ERROR_RT_FAIL,

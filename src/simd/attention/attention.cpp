@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <functional>
 
 #include "simd/attention/state.h"
 #include "simd/convert/convert.h"
@@ -60,16 +61,21 @@ void StageQuery(const TileState &tile, const HeadLayout &layout, const QueryRow 
 {
     const AttentionRule &rule = *tile.rule;
     const void *query = row.query;
+    float *widened = tile.scratch->results, *scaled = widened + kMaxHeadSize;
     if (rule.queryScale != 1) {
-        float *widened = tile.scratch->results, *scaled = widened + kMaxHeadSize;
-        Convert().Row(rule.queryType, ElementType::Float32)(query, widened, rule.key.width);
-        MixRow(scaled, rule.queryType, rule.key.width, widened, rule.queryScale);
+        Convert().Row(rule.queryType, ElementType::Float32)(query, widened, layout.width);
+        MixRow(scaled, rule.queryType, layout.width, widened, rule.queryScale);
         query = scaled;
     }
-    tile.loops->stage(layout, query, 1, nullptr, words);
+    if (rule.dequantises) {
+        Convert().Row(rule.queryType, ElementType::Float32)(query, widened, layout.width);
+        std::transform(widened, widened + layout.width, tile.channels.keyScales, widened, std::multiplies<>());
+        tile.loops->stage({ElementType::Float32, layout.width}, widened, 1, words);
+    } else {
+        tile.loops->stage(layout, query, 1, words);
+    }
     if (rule.rope.width > 0) {
-        tile.loops->stage({rule.rope.type, rule.rope.width}, row.rope, 1, nullptr,
-                          words + tile.keyChunks * kChunkStride);
+        tile.loops->stage({rule.rope.type, rule.rope.width}, row.rope, 1, words + tile.keyChunks * kChunkStride);
     }
 }
 
@@ -84,12 +90,13 @@ bool AttentionTile::Streams(const AttentionRule &rule, size_t rows)
     return rows <= (PairLoops(rule) != nullptr ? 6 : 12);
 }
 
-void AttentionTile::Begin(const AttentionRule &rule, const QueryRow *rows, size_t count)
+void AttentionTile::Begin(const AttentionRule &rule, const QueryRow *rows, size_t count, const ChannelScales &channels)
 {
     TileState &tile = *state_;
     const bool streams = Streams(rule, count);
     const TileLoops *pairs = PairLoops(rule);
     tile.rule = &rule;
+    tile.channels = channels;
     tile.loops = streams ? &Attentions().streaming : pairs != nullptr ? pairs : &Attentions().blocked;
     tile.scratch = &ThreadScratch();
     tile.rows = count;
@@ -130,9 +137,12 @@ AttentionResult AttentionTile::Result(size_t row)
         tile.loops->giveValues(tile, row);
     }
     const RowTerms &terms = tile.terms;
+    float *values = tile.scratch->results + row % kChunkWords * tile.valueWords;
+    for (size_t i = 0; tile.rule->dequantises && i < tile.rule->value.width; ++i) {
+        values[i] = (values[i] + tile.channels.valueOffsets[i] * terms.sum[row]) * tile.channels.valueScales[i];
+    }
     const bool lacksScale = tile.defersScale && terms.sum[row] != 0;
-    return {lacksScale ? terms.max[row] * terms.scale[row] : terms.max[row], terms.sum[row],
-            tile.scratch->results + row % kChunkWords * tile.valueWords};
+    return {lacksScale ? terms.max[row] * terms.scale[row] : terms.max[row], terms.sum[row], values};
 }
 
 void MixRow(void *target, ElementType type, size_t count, const float *source, float weight, const void *addend,

@@ -33,7 +33,7 @@ struct AttentionRule {
     HeadLayout key, rope, value; ///< `rope` is a second part of each key, and of each query; its width may be 0.
     float queryScale = 1;        ///< Multiplies the queries, which are then rounded to their type.
     bool hasOffsets = false;     ///< Runs have `offsets`.
-    bool dequantises = false;    ///< Runs have `keyChannels` and `valueChannels`.
+    bool dequantises = false;    ///< Tiles begin with ChannelScales.
     bool clamps = false;
     float clampMin = 0, clampMax = 0;
     float maskFactor = 0; ///< 0 if rows have no mask.
@@ -55,8 +55,12 @@ struct KeyRun {
     int32_t position = 0, count = 0;
     int64_t maskColumn = 0;         ///< Of the first key, from each row's `mask`.
     const float *offsets = nullptr; ///< One for each key.
-    /// A head's offsets, then its scales: an element stands for (element + offset) * scale.
-    const float *keyChannels = nullptr, *valueChannels = nullptr;
+};
+
+/// For int8 keys and values whose elements stand for (element + offset) * scale, each array having a head's width.
+/// The keys' offsets would add the same to all of a row's scores, so they are left out.
+struct ChannelScales {
+    const float *keyScales = nullptr, *valueOffsets = nullptr, *valueScales = nullptr;
 };
 
 /// With weights exp(score - max). A row that saw no key has a sum of 0.
@@ -77,8 +81,8 @@ public:
     /// Whether so few rows are limited by reading the keys, rather than by arithmetic.
     static bool Streams(const AttentionRule &rule, size_t rows);
 
-    /// `rule` and the rows' data must outlive the tile's use.
-    void Begin(const AttentionRule &rule, const QueryRow *rows, size_t count);
+    /// `rule`, the rows' masks and the scales must outlive the tile's use.
+    void Begin(const AttentionRule &rule, const QueryRow *rows, size_t count, const ChannelScales &channels = {});
     /// Only raises the maxima. Quantised weights need a pass of this first, since they are relative to the maximum.
     void Survey(const KeyRun &run, const KeyRun *next);
     /// `next`, if given, is fetched into the cache meanwhile.

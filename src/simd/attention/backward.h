@@ -16,7 +16,7 @@ template <class Words>
 void PackByRow(StridedRows<const BFloat16> rows, size_t size, size_t first, uint32_t *staging, uint32_t *panels)
 {
     const size_t words = size / Words::kElements;
-    Words::StageKeys(LayoutOf(rows, size), rows[first], kMaxRunKeys, nullptr, staging);
+    Words::StageKeys(LayoutOf(rows, size), rows[first], kMaxRunKeys, staging);
     for (size_t i = 0; i < kMaxRunKeys; i += kLanes) {
         uint32_t *target = panels + (first + i - i % kPanelColumns) * words + i % kPanelColumns;
         for (size_t word = 0; word < words; word += kLanes) {
@@ -34,7 +34,7 @@ template <class Words> void BeginGradient(GradientState &tile)
     for (size_t first = 0; first < kGradientKeys; first += kMaxRunKeys) {
         PackByRow<Words>(given.keys, given.keySize, first, staging, tile.keys);
         PackByRow<Words>(given.values, given.valueSize, first, staging, tile.values);
-        Words::StageValues(LayoutOf(given.keys, given.keySize), given.keys[first], kMaxRunKeys, nullptr, staging);
+        Words::StageValues(LayoutOf(given.keys, given.keySize), given.keys[first], kMaxRunKeys, staging);
         for (size_t column = 0; column < given.keySize; column += kLanes) {
             uint32_t *target = tile.keysByElement + (column - column % kPanelColumns) * kDepth + column % kPanelColumns;
             for (size_t i = 0; i < kMaxRunKeys / Words::kElements; ++i) {
@@ -51,11 +51,11 @@ template <class Words> void StageQueries(GradientState &tile, const GradientQuer
 {
     const HeadLayout queries = LayoutOf(run.queries, tile.given.keySize);
     const HeadLayout outputs = LayoutOf(run.outputGradients, tile.given.valueSize);
-    Words::StageKeys(queries, run.queries.data, kGradientQueries, nullptr, tile.queryRows);
-    Words::StageKeys(outputs, run.outputGradients.data, kGradientQueries, nullptr, tile.outputRows);
+    Words::StageKeys(queries, run.queries.data, kGradientQueries, tile.queryRows);
+    Words::StageKeys(outputs, run.outputGradients.data, kGradientQueries, tile.outputRows);
     if (tile.given.wantsGradients) {
-        Words::StageValues(queries, run.queries.data, kGradientQueries, nullptr, tile.queryColumns);
-        Words::StageValues(outputs, run.outputGradients.data, kGradientQueries, nullptr, tile.outputColumns);
+        Words::StageValues(queries, run.queries.data, kGradientQueries, tile.queryColumns);
+        Words::StageValues(outputs, run.outputGradients.data, kGradientQueries, tile.outputColumns);
     }
     for (size_t query = 0; query < kGradientQueries; ++query) {
         VecF dot{};

@@ -38,17 +38,11 @@ struct FloatWords {
 
     static ATB_SIMD_INLINE VecF MultiplyAdd(VecU a, VecU b, VecF sums) { return Fma(VecF(a), VecF(b), sums); }
 
-    template <class T, bool Dequantises>
-    static void StageRows(const HeadLayout layout, const char *row, size_t count, const float *channels,
-                          uint32_t *words)
+    template <class T> static void StageRows(const HeadLayout layout, const char *row, size_t count, uint32_t *words)
     {
         for (size_t i = 0; i < count; ++i, row += layout.rowBytes, words += kChunkWords) {
             ForEachVector(layout.width, [&](size_t column, auto lanes) {
-                VecF value = Load(ElementAt<T>(row, column, layout.blockBytes), lanes);
-                if constexpr (Dequantises) {
-                    value = (value + Load(channels + column, lanes)) * Load(channels + layout.width + column, lanes);
-                }
-                StoreBits(words + StagedAt(column), value);
+                StoreBits(words + StagedAt(column), Load(ElementAt<T>(row, column, layout.blockBytes), lanes));
             });
             for (size_t column = RoundUp(layout.width, kLanes); column % kChunkWords != 0; column += kLanes) {
                 StoreBits(words + StagedAt(column), VecF{});
@@ -56,20 +50,18 @@ struct FloatWords {
         }
     }
 
-    static void StageKeys(const HeadLayout &layout, const void *rows, size_t count, const float *channels,
-                          uint32_t *words)
+    static void StageKeys(const HeadLayout &layout, const void *rows, size_t count, uint32_t *words)
     {
-        const auto stage = layout.type == ElementType::BFloat16  ? StageRows<BFloat16, false>
-                           : layout.type == ElementType::Float16 ? StageRows<Half, false>
-                           : channels != nullptr                 ? StageRows<int8_t, true>
-                                                                 : StageRows<int8_t, false>;
-        stage(layout, static_cast<const char *>(rows), count, channels, words);
+        const auto stage = layout.type == ElementType::BFloat16  ? StageRows<BFloat16>
+                           : layout.type == ElementType::Float16 ? StageRows<Half>
+                           : layout.type == ElementType::Int8    ? StageRows<int8_t>
+                                                                 : StageRows<float>;
+        stage(layout, static_cast<const char *>(rows), count, words);
     }
 
-    static void StageValues(const HeadLayout &layout, const void *rows, size_t count, const float *channels,
-                            uint32_t *words)
+    static void StageValues(const HeadLayout &layout, const void *rows, size_t count, uint32_t *words)
     {
-        StageKeys(layout, rows, count, channels, words);
+        StageKeys(layout, rows, count, words);
     }
 
     static ATB_SIMD_INLINE void StoreElements(float *target, VecF value) { Store(target, value); }
@@ -86,9 +78,9 @@ struct FloatWords {
 template <class Words> void StageRunKeys(const TileState &tile, const KeyRun &run)
 {
     uint32_t *words = tile.scratch->keys;
-    Words::StageKeys(tile.rule->key, run.key, run.count, run.keyChannels, words);
+    Words::StageKeys(tile.rule->key, run.key, run.count, words);
     if (tile.chunks > tile.keyChunks) {
-        Words::StageKeys(tile.rule->rope, run.rope, run.count, nullptr, words + tile.keyChunks * kChunkStride);
+        Words::StageKeys(tile.rule->rope, run.rope, run.count, words + tile.keyChunks * kChunkStride);
     }
     PadRows(words, run.count, kChunkWords, tile.chunks);
 }
@@ -99,39 +91,45 @@ template <class Words> const uint32_t *StageRunValues(const TileState &tile, con
     const AttentionRule &rule = *tile.rule;
     uint32_t *words = tile.scratch->values;
     if (Words::kElements == 1 && run.value == run.key && rule.value.rowBytes == rule.key.rowBytes &&
-        rule.value.width <= rule.key.width && !rule.dequantises) {
+        rule.value.width <= rule.key.width) {
         return tile.scratch->keys;
     }
-    Words::StageValues(rule.value, run.value, run.count, run.valueChannels, words);
+    Words::StageValues(rule.value, run.value, run.count, words);
     PadRows(words, DivideUp(run.count, Words::kElements), kChunkWords / Words::kElements,
             tile.valueWords / kChunkWords);
     return words;
 }
 
 /// Writes what a row's mask adds to the scores of the first `keys` keys, a multiple of kLanes. Returns the most.
-inline VecF StageBias(const TileState &tile, size_t row, const KeyRun &run, size_t keys, float *bias)
+template <class T>
+ATB_SIMD_INLINE VecF StageBiasOf(const TileState &tile, size_t row, const KeyRun &run, size_t keys, float *bias)
 {
     const size_t seen = Min(Max(tile.terms.endKey[row] - run.position, 0), run.count);
+    const float factor = tile.rule->maskFactor;
+    const T *mask = seen > 0 ? static_cast<const T *>(tile.terms.mask[row]) + run.maskColumn : nullptr;
+    if (seen == kMaxRunKeys) {
+        // The next run's, since a mask's rows are too many for the processor to follow.
+        __builtin_prefetch(mask + kMaxRunKeys + kMaxRunKeys / 2 - 1, 0, 2);
+        __builtin_prefetch(mask + 2 * kMaxRunKeys - 1, 0, 2);
+    }
     VecF most = Splat(-kInfinity);
-    const auto stage = [&](const auto *mask) {
-        for (size_t key = 0; key < keys; key += kLanes) {
-            const size_t lanes = LanesWithin(seen, key);
-            VecF value = Splat(-kInfinity);
-            if (lanes > 0) {
-                const auto *source = mask + (run.maskColumn + static_cast<int64_t>(key));
-                const VecF given = lanes == kLanes ? Load(source) : Load(source, lanes);
-                value = Select(FirstLanes(lanes), given * tile.rule->maskFactor, value);
-            }
-            Store(bias + key, value);
-            most = Max(most, value);
+    for (size_t key = 0; key < keys; key += kLanes) {
+        VecF value = Splat(-kInfinity);
+        if (key + kLanes <= seen) {
+            value = Load(mask + key) * factor;
+        } else if (key < seen) {
+            value = Select(FirstLanes(seen - key), Load(mask + key, seen - key) * factor, value);
         }
-    };
-    if (tile.rule->floatType == ElementType::Float16) {
-        stage(static_cast<const Half *>(tile.terms.mask[row]));
-    } else {
-        stage(static_cast<const BFloat16 *>(tile.terms.mask[row]));
+        Store(bias + key, value);
+        most = Max(most, value);
     }
     return most;
+}
+
+ATB_SIMD_INLINE VecF StageBias(const TileState &tile, size_t row, const KeyRun &run, size_t keys, float *bias)
+{
+    return tile.rule->floatType == ElementType::Float16 ? StageBiasOf<Half>(tile, row, run, keys, bias)
+                                                        : StageBiasOf<BFloat16>(tile, row, run, keys, bias);
 }
 
 } // namespace atb_py::simd::ATB_SIMD_ISA

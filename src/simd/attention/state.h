@@ -36,8 +36,8 @@ struct RowTerms {
 /// One way of computing a tile.
 struct TileLoops {
     size_t elementsPerWord;
-    /// Stages `count` rows of keys or queries. `channels` may be null.
-    void (*stage)(const HeadLayout &layout, const void *rows, size_t count, const float *channels, uint32_t *words);
+    /// Stages `count` rows of keys or queries.
+    void (*stage)(const HeadLayout &layout, const void *rows, size_t count, uint32_t *words);
     /// Takes up the queries from `first` on, kChunkWords of which are staged as the scratch's keys.
     void (*takeQueries)(TileState &tile, size_t first);
     void (*absorb)(TileState &tile, const KeyRun &run, const KeyRun *next, bool maximaOnly);
@@ -51,6 +51,7 @@ struct TileState {
     };
 
     const AttentionRule *rule;
+    ChannelScales channels;
     const TileLoops *loops;
     AttentionScratch *scratch;
     size_t rows, keyChunks, chunks, valueWords;

@@ -35,12 +35,13 @@ template <size_t Count, size_t Done = 1> ATB_SIMD_INLINE VecF SumEach(const VecF
 
 /// Keys or values, in the tensor if the loops can read them there, or else staged as floats.
 struct StreamedRows {
-    StreamedRows(const HeadLayout &layout, const void *rows, size_t rowCount, const float *channels, uint32_t *staging)
+    StreamedRows(const HeadLayout &layout, const void *rows, size_t rowCount, uint32_t *staging)
         : type(layout.type), data(static_cast<const char *>(rows)), count(rowCount),
-          width(RoundUp(layout.width, kChunkWords)), rowBytes(layout.rowBytes), chunkBytes(layout.blockBytes)
+          width(RoundUp(layout.width, kChunkWords)), rowBytes(layout.rowBytes),
+          chunkBytes(layout.blockBytes * SizeOf(type) / 2)
     {
-        if (type == ElementType::Int8 || width != layout.width) {
-            FloatWords::StageKeys(layout, rows, count, channels, staging);
+        if (width != layout.width || (type == ElementType::Int8 && layout.blockBytes != kNzBlockBytes)) {
+            FloatWords::StageKeys(layout, rows, count, staging);
             type = ElementType::Float32;
             data = reinterpret_cast<const char *>(staging);
             rowBytes = kChunkWords * sizeof(float);
@@ -176,6 +177,7 @@ template <size_t Rows = kSharingRows> SharedLoops SharedLoopsFor(ElementType typ
     }
     return type == ElementType::BFloat16  ? SharedLoops{MultiplyKeys<BFloat16, Rows>, AddValues<BFloat16, Rows>}
            : type == ElementType::Float16 ? SharedLoops{MultiplyKeys<Half, Rows>, AddValues<Half, Rows>}
+           : type == ElementType::Int8    ? SharedLoops{MultiplyKeys<int8_t, Rows>, AddValues<int8_t, Rows>}
                                           : SharedLoops{MultiplyKeys<float, Rows>, AddValues<float, Rows>};
 }
 
@@ -240,11 +242,11 @@ inline void AbsorbStreaming(TileState &tile, const KeyRun &run, const KeyRun *ne
     AttentionScratch &scratch = *tile.scratch;
     RowTerms &terms = tile.terms;
     const RowsAhead nextKeys = next != nullptr ? RowsAhead(rule.key, next->key) : RowsAhead();
-    MultiplyPart(tile, {rule.key, run.key, static_cast<size_t>(run.count), run.keyChannels, scratch.keys},
+    MultiplyPart(tile, {rule.key, run.key, static_cast<size_t>(run.count), scratch.keys},
                  maximaOnly ? nextKeys : RowsAhead(rule.value, run.value), 0, scratch.scores);
     const bool hasRope = rule.rope.width > 0;
     if (hasRope) {
-        MultiplyPart(tile, {rule.rope, run.rope, static_cast<size_t>(run.count), nullptr, scratch.keys}, {},
+        MultiplyPart(tile, {rule.rope, run.rope, static_cast<size_t>(run.count), scratch.keys}, {},
                      tile.keyChunks * kChunkWords, scratch.bias);
     }
     float decays[kChunkWords];
@@ -262,7 +264,7 @@ inline void AbsorbStreaming(TileState &tile, const KeyRun &run, const KeyRun *ne
         const float sum = weigh(terms.max[row], terms.weightScale[row], run.count, scratch.scores + row * kMaxRunKeys);
         terms.sum[row] = terms.sum[row] * decays[row] + sum;
     }
-    const StreamedRows values(rule.value, run.value, run.count, run.valueChannels, scratch.keys);
+    const StreamedRows values(rule.value, run.value, run.count, scratch.keys);
     for (size_t row = 0; row < tile.rows; row += kSharingRows) {
         SharedLoopsFor(values.type, tile.rows - row)
             .addValues(values, row == 0 ? nextKeys : RowsAhead(), scratch.scores + row * kMaxRunKeys, decays + row,

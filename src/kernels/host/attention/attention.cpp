@@ -35,18 +35,19 @@ public:
         thread_local std::vector<float> threadChannels;
         std::vector<simd::AttentionTile> &tiles = threadTiles;
         tiles.resize(std::max<size_t>(tiles.size(), task_.kvHeads));
-        const float *channels = rule_.dequantises ? GatherChannels(threadChannels) : nullptr;
+        threadChannels.resize(rule_.dequantises ? task_.kvHeads * 3 * rule_.key.width : 0);
         for (int64_t head = 0; head < task_.kvHeads; ++head) {
             thread_local simd::QueryRow threadRows[simd::kMaxQueryRows];
             simd::QueryRow *rows = threadRows;
             ForEachRow(head,
                        [&](int64_t row, int64_t query, int64_t queryHead) { Describe(query, queryHead, rows[row]); });
-            tiles[head].Begin(rule_, rows, task_.rows);
+            tiles[head].Begin(rule_, rows, task_.rows,
+                              rule_.dequantises ? GatherChannels(head, threadChannels) : simd::ChannelScales{});
         }
         if (rule_.quantisesWeights) {
-            MeetKeys(tiles, channels, &simd::AttentionTile::Survey);
+            MeetKeys(tiles, &simd::AttentionTile::Survey);
         }
-        MeetKeys(tiles, channels, &simd::AttentionTile::Absorb);
+        MeetKeys(tiles, &simd::AttentionTile::Absorb);
         for (int64_t head = 0; head < task_.kvHeads; ++head) {
             ForEachRow(head, [&](int64_t row, int64_t query, int64_t queryHead) {
                 const simd::AttentionResult result = tiles[head].Result(row);
@@ -133,25 +134,21 @@ private:
         }
     }
 
-    /// For each of the task's heads, KeyRun's keyChannels and then its valueChannels.
-    const float *GatherChannels(std::vector<float> &channels) const
+    /// The scales of the task's `kvHead`th key head, as floats in its part of `memory`.
+    simd::ChannelScales GatherChannels(int64_t kvHead, std::vector<float> &memory) const
     {
         const auto width = static_cast<int64_t>(rule_.key.width);
         // An int64 scale holds a float in its low half.
-        const int64_t step = args_.InType(KEY_DESCALE) == ACL_INT64 ? 2 : 1;
-        channels.resize(task_.kvHeads * 4 * width);
-        float *target = channels.data();
-        for (int64_t head = task_.firstKvHead; head < task_.firstKvHead + task_.kvHeads; ++head) {
-            for (const auto &[descale, offset] : {std::pair{KEY_DESCALE, KEY_OFFSET}, {VALUE_DESCALE, VALUE_OFFSET}}) {
-                const int32_t *offsets = args_.In<int32_t>(offset);
-                for (int64_t i = 0; i < width; ++i) {
-                    target[i] = offsets != nullptr ? static_cast<float>(offsets[head * width + i]) : 0;
-                    target[width + i] = args_.In<float>(descale)[(head * width + i) * step];
-                }
-                target += 2 * width;
-            }
+        const int64_t step = args_.InType(KEY_DESCALE) == ACL_INT64 ? 2 : 1,
+                      first = (task_.firstKvHead + kvHead) * width;
+        const int32_t *offsets = args_.In<int32_t>(VALUE_OFFSET);
+        float *target = memory.data() + kvHead * 3 * width;
+        for (int64_t i = 0; i < width; ++i) {
+            target[i] = args_.In<float>(KEY_DESCALE)[(first + i) * step];
+            target[width + i] = offsets != nullptr ? static_cast<float>(offsets[first + i]) : 0;
+            target[2 * width + i] = args_.In<float>(VALUE_DESCALE)[(first + i) * step];
         }
-        return channels.data();
+        return {target, target + width, target + 2 * width};
     }
 
     /// The longest run from `position` that crosses no block of the cache and no multiple of kMaxRunKeys.
@@ -181,7 +178,7 @@ private:
         return run;
     }
 
-    void MeetKeys(std::vector<simd::AttentionTile> &tiles, const float *channels,
+    void MeetKeys(std::vector<simd::AttentionTile> &tiles,
                   void (simd::AttentionTile::*meet)(const simd::KeyRun &, const simd::KeyRun *)) const
     {
         // Each run waits until the next is known, which is fetched while it is met.
@@ -193,11 +190,7 @@ private:
             for (int64_t position = std::max(task_.firstKey, segment.position); position < end;
                  position += waiting.count) {
                 for (int64_t head = 0; head < task_.kvHeads; ++head) {
-                    simd::KeyRun run = RunAt(segment, position, end, task_.firstKvHead + head);
-                    if (channels != nullptr) {
-                        run.keyChannels = channels + head * 4 * rule_.key.width;
-                        run.valueChannels = run.keyChannels + 2 * rule_.key.width;
-                    }
+                    const simd::KeyRun run = RunAt(segment, position, end, task_.firstKvHead + head);
                     if (waitingTile != nullptr) {
                         (waitingTile->*meet)(waiting, &run);
                     }

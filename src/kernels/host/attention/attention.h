@@ -20,7 +20,6 @@ enum AttentionInput : size_t {
     SLOPES,
     LOG_N,
     KEY_DESCALE,
-    KEY_OFFSET,
     VALUE_DESCALE,
     VALUE_OFFSET,
     WEIGHT_SCALE,

@@ -59,13 +59,13 @@ struct PairWords {
         }
     }
 
-    static void StageKeys(const HeadLayout &layout, const void *rows, size_t count, const float *, uint32_t *words)
+    static void StageKeys(const HeadLayout &layout, const void *rows, size_t count, uint32_t *words)
     {
         const auto stage = layout.type == ElementType::Int8 ? StageKeysOf<int8_t> : StageKeysOf<BFloat16>;
         stage(layout, static_cast<const char *>(rows), count, words);
     }
 
-    static void StageValues(const HeadLayout &layout, const void *rows, size_t count, const float *, uint32_t *words)
+    static void StageValues(const HeadLayout &layout, const void *rows, size_t count, uint32_t *words)
     {
         const auto stage = layout.type == ElementType::Int8 ? StageValuesOf<int8_t> : StageValuesOf<BFloat16>;
         stage(layout, static_cast<const char *>(rows), count, words);
