@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "ascendc/elements.h"
 #include "ascendc/instruction.h"
 
 namespace atb_py::ascendc {
@@ -146,13 +147,6 @@ void CheckPadding(const Instruction &instruction, const Padding &padding)
     }
 }
 
-void Fill(uint8_t *dst, uint64_t bytes, uint64_t value, uint32_t elementBytes)
-{
-    for (uint64_t i = 0; i < bytes; ++i) {
-        dst[i] = static_cast<uint8_t>(value >> 8 * (i & (elementBytes - 1)));
-    }
-}
-
 } // namespace
 
 void CopyBytes(const LocalRef &dst, const GlobalRef &src, uint64_t bytes, Site site)
@@ -216,8 +210,8 @@ void CopyPadded(const LocalRef &dst, const GlobalRef &src, const AscendC::DataCo
             instruction.LeaveUndefined(target, left);
             instruction.LeaveUndefined(target + end, width - end);
         }
-        Fill(target, left, value, size);
-        Fill(target + end, width - end, value, size);
+        FillElements(target, left, value, size);
+        FillElements(target + end, width - end, value, size);
     }
     std::atomic_thread_fence(std::memory_order_acquire);
 }

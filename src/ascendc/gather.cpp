@@ -184,7 +184,7 @@ uint64_t RunGatherMask(const LocalRef &dst, const LocalRef &src, Pattern pattern
             instruction.RequireDefined(sieve.bits + repeat * sieve.pitch, lanes / 8);
         }
     }
-    const uint64_t kept = sieve.Count(), perRepeat = REPEAT_BYTES / size;
+    const uint64_t kept = sieve.Count();
     uint8_t *to = instruction.Write("dst", dst, {kept * size});
     const uint8_t *end = to + kept * size;
     sieve.ForEach([&](const uint8_t *element) {
@@ -198,9 +198,7 @@ uint64_t RunGatherMask(const LocalRef &dst, const LocalRef &src, Pattern pattern
         }
     });
     instruction.core.maskIsCounter = false;
-    instruction.Count(Work::VECTOR_REPEATS, sieve.repeats * RoundUp(lanes, perRepeat) / perRepeat);
-    instruction.Count(Work::LANES_USED, sieve.repeats * lanes);
-    instruction.Count(Work::LANES_OFFERED, sieve.repeats * RoundUp(lanes, perRepeat));
+    instruction.CountPass(lanes, 8 * size, sieve.repeats);
     return kept;
 }
 

@@ -129,6 +129,15 @@ public:
         }
     }
 
+    /// Counts `passes` passes of the vector unit over `elements` elements, for a call that has no Lanes.
+    void CountPass(uint64_t elements, uint32_t bits, uint64_t passes = 1) const
+    {
+        const uint64_t perRepeat = 2048 / bits, offered = RoundUp(elements, perRepeat) * passes;
+        Count(Work::VECTOR_REPEATS, offered / perRepeat);
+        Count(Work::LANES_USED, elements * passes);
+        Count(Work::LANES_OFFERED, offered);
+    }
+
     /// Says that the hardware itself starts this instruction after all that `earlier` has been given.
     void Follow(pipe_t earlier) const
     {
@@ -169,6 +178,18 @@ public:
         if (IsChecked()) {
             core.checker->LeaveUndefined(dst, bytes);
         }
+    }
+
+    /// Declares that a library call overwrites all of its scratch tensor, which may be empty.
+    void Spoil(const LocalRef &scratch) { LeaveUndefined(Write("tmp", scratch, {scratch.bytes}), scratch.bytes); }
+
+    /// Copies declared bytes into local memory, with their flow.
+    void Move(uint8_t *dst, const uint8_t *src, uint64_t bytes) const
+    {
+        if (HasReadUndefined()) {
+            FlowCopy(dst, src, bytes);
+        }
+        __builtin_memmove(dst, src, bytes);
     }
 
     /// For what the device lets pass in silence: the checker reports it, and without the checker nothing happens.

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <vector>
 
+#include "ascendc/floats.h"
 #include "ascendc/lanes.h"
-#include "simd/ascendc/loops.h"
 
 namespace atb_py::ascendc {
 namespace {
@@ -18,7 +18,7 @@ using AscendC::ReduceType;
 class Folder {
 public:
     Folder(const Reduction &call, const Lanes &lanes, Strides strides)
-        : src(lanes.Place("src", call.src, BitsOf(call.type), strides)), lanes_(lanes),
+        : src(lanes.Place("src", call.src, BitsOf(call.type), strides)), lanes_(lanes), type_(call.type),
           isHalf_(call.type == ElementType::F16), neutral_(call.op == ReduceType::SUM   ? -0.0f
                                                            : call.op == ReduceType::MAX ? -INFINITY
                                                                                         : INFINITY)
@@ -104,12 +104,6 @@ private:
                        : LoadElement<float>(src.At(repeat, lane));
     }
 
-    void Widen(float *dst, const uint8_t *from, size_t count) const
-    {
-        static const simd::LaneLoop widen = simd::VectorUnit().findCast({ElementType::F16, ElementType::F32, {}, 1});
-        isHalf_ ? widen(dst, from, nullptr, count) : void(std::memcpy(dst, from, count * sizeof(float)));
-    }
-
     /// Returns the lanes of some repeats: where they lie, if they need no change, or else in `room`.
     const float *Load(float *room, uint64_t first, uint64_t repeats) const
     {
@@ -119,20 +113,21 @@ private:
             if (!isHalf_ && count == repeats * width) {
                 return reinterpret_cast<const float *>(src.At(first, 0));
             }
-            Widen(room, src.At(first, 0), count);
+            Widen(room, src.At(first, 0), type_, count);
             std::fill(room + count, room + repeats * width, neutral_);
             return room;
         }
         std::fill(room, room + repeats * width, neutral_);
         for (uint64_t i = 0; i < repeats; ++i) {
             lanes_.ForEachRun(first + i, lanes_.UnitOf(src), [&](uint32_t lane, uint32_t count) {
-                Widen(room + i * width + lane, src.At(first + i, lane), count);
+                Widen(room + i * width + lane, src.At(first + i, lane), type_, count);
             });
         }
         return room;
     }
 
     const Lanes &lanes_;
+    const ElementType type_;
     const bool isHalf_;
     const float neutral_;
     simd::ChoiceLoops::Fold fold_;

@@ -88,6 +88,8 @@ LaneLoop FindCast(const CastSettings &settings)
         return CastToWhole<int32_t, float>;
     case pair(T::F32, T::I16):
         return CastToWhole<int16_t, float>;
+    case pair(T::F32, T::I8):
+        return CastToWhole<int8_t, float>;
     case pair(T::F16, T::I32):
         return CastToWhole<int32_t, Half>;
     case pair(T::F16, T::I16):

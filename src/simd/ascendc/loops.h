@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ascendc/include/ascendc_api/base.h"
+#include "ascendc/include/ascendc_api/function_list.h"
 #include "ascendc/include/ascendc_api/vector_op.h"
 #include "simd/isa.h"
 
@@ -59,6 +60,10 @@ struct VectorUnitLoops {
 
     /// The loop takes the same settings as its `b`.
     LaneLoop (*findCast)(const CastSettings &settings);
+
+    /// Rounds `count` up to a multiple of 16. Returns false, having done nothing, for a function that has no loop.
+    bool (*applyFunction)(ascendc::Function function, float *dst, const float *a, const float *b, float scalar,
+                          size_t count);
 
     /// Copies without filling the caches. Other threads may not see the data until finishStreaming().
     void (*stream)(uint8_t *dst, const uint8_t *src, size_t bytes);

@@ -45,6 +45,12 @@ public:
                                   1024};
         bytes = type >= CoreMemType::L0_A && type < CoreMemType::RESERVED ? sizes[static_cast<int>(type)] : 0;
     }
+
+    /// In bytes per cycle and core, from the published 5 TB/s and 1.8 TB/s of a chip with 24 cores at 1.8 GHz.
+    void GetCoreMemBw(CoreMemType type, uint64_t &rate) const
+    {
+        rate = type == CoreMemType::L2 ? 116 : type == CoreMemType::HBM ? 42 : 0;
+    }
 };
 
 class PlatformAscendCManager {

@@ -1,0 +1,119 @@
+// The element-wise functions of the library. Each takes an optional scratch tensor, then an optional count.
+#pragma once
+
+#include "arithmetic.h"
+#include "function_list.h"
+
+namespace atb_py::ascendc {
+
+/// `scalar` stands in for a source that is null, or is the function's parameter.
+struct FunctionCall {
+    Function function;
+    ElementType type;
+    const LocalRef *dst, *a, *b;
+    double scalar;
+};
+
+/// `scratch` may be empty.
+ATB_PY_PRIMITIVE void RunFunction(const FunctionCall &call, const LocalRef &scratch, uint32_t count, Site site);
+
+template <class T> const LocalRef *TensorOrNull(const AscendC::LocalTensor<T> &tensor) { return &tensor.Ref(); }
+template <class T> const LocalRef *TensorOrNull(const T &) { return nullptr; }
+
+template <class T, class First, class Second>
+FunctionCall Apply(Function function, const AscendC::LocalTensor<T> &dst, const First &a, const Second &b,
+                   double scalar)
+{
+    return {function, TypeOf<T>(), &dst.Ref(), TensorOrNull(a), TensorOrNull(b), scalar};
+}
+
+} // namespace atb_py::ascendc
+
+// `parameters`, `arguments` and `types` are in parentheses. Without a count, a call covers all of `whole`.
+#define ATB_PY_FUNCTION_FORM(Name, parameters, arguments, types, scratch, count, ...)                                  \
+    template <class T, bool isReuseSource = false, bool isHighPerformance = false>                                     \
+    void Name(const LocalTensor<T> &dst, ATB_PY_UNPACK parameters, __VA_ARGS__)                                        \
+    {                                                                                                                  \
+        ATB_PY_REQUIRE_TYPES(Name, T, ATB_PY_UNPACK types);                                                            \
+        _host::RunFunction(_host::Apply(_host::Function::Name, dst, ATB_PY_UNPACK arguments), scratch, count, site);   \
+    }
+#define ATB_PY_REQUIRE_TYPES(...) ATB_PY_REQUIRE_TYPE(__VA_ARGS__)
+#define ATB_PY_FUNCTION(Name, parameters, arguments, whole, types)                                                     \
+    ATB_PY_FUNCTION_FORM(Name, parameters, arguments, types, {}, whole.GetSize(), ATB_PY_SITE)                         \
+    ATB_PY_FUNCTION_FORM(Name, parameters, arguments, types, {}, count, uint32_t count, ATB_PY_SITE)                   \
+    ATB_PY_FUNCTION_FORM(Name, parameters, arguments, types, tmp.Ref(), whole.GetSize(),                               \
+                         const LocalTensor<uint8_t> &tmp, ATB_PY_SITE)                                                 \
+    ATB_PY_FUNCTION_FORM(Name, parameters, arguments, types, tmp.Ref(), count, const LocalTensor<uint8_t> &tmp,        \
+                         uint32_t count, ATB_PY_SITE)
+#define ATB_PY_OF_ONE(Name) ATB_PY_FUNCTION(Name, (const LocalTensor<T> &src), (src, 0, 0), src, (half, float))
+#define ATB_PY_OF_TWO(Name, ...)                                                                                       \
+    ATB_PY_FUNCTION(Name, (const LocalTensor<T> &src0, const LocalTensor<T> &src1), (src0, src1, 0), src0,             \
+                    (__VA_ARGS__))
+#define ATB_PY_CLAMP(Name)                                                                                             \
+    ATB_PY_FUNCTION_FORM(Name, (const LocalTensor<T> &src), (src, 0, limit), (half, float), {}, count, T limit,        \
+                         uint32_t count, ATB_PY_SITE)                                                                  \
+    ATB_PY_FUNCTION_FORM(Name, (const LocalTensor<T> &src), (src, 0, limit), (half, float), tmp.Ref(), count,          \
+                         const LocalTensor<uint8_t> &tmp, T limit, uint32_t count, ATB_PY_SITE)
+
+namespace AscendC {
+
+// clang-format off
+ATB_PY_UNARY_FUNCTIONS(ATB_PY_OF_ONE)
+ATB_PY_OF_TWO(Fmod, half, float)
+ATB_PY_OF_TWO(GeGLU, half, float)
+ATB_PY_OF_TWO(Xor, int16_t, uint16_t)
+ATB_PY_OF_TWO(Power, half, float, int32_t)
+ATB_PY_CLAMP(ClampMax)
+ATB_PY_CLAMP(ClampMin)
+ATB_PY_FUNCTION(Power, (const LocalTensor<T> &base, const T &exponent), (base, 0, exponent), base,
+                (half, float, int32_t))
+ATB_PY_FUNCTION(Power, (const T &base, const LocalTensor<T> &exponent), (0, exponent, base), exponent,
+                (half, float, int32_t))
+ATB_PY_FUNCTION(SwiGLU, (const LocalTensor<T> &src0, const LocalTensor<T> &src1, float beta), (src0, src1, beta), src0,
+                (half, float))
+ATB_PY_FUNCTION_FORM(Swish, (const LocalTensor<T> &src), (src, 0, beta), (half, float), {}, count, uint32_t count,
+                     T beta, ATB_PY_SITE)
+
+/// The library's Exp differs from the instruction in accuracy only, and here both are accurate.
+template <class T, uint8_t taylorExpandLevel, bool isReuseSource = false>
+// clang-format on
+void Exp(const LocalTensor<T> &dst, const LocalTensor<T> &src, const LocalTensor<uint8_t> &, uint32_t count,
+         ATB_PY_SITE)
+{
+    Exp(dst, src, static_cast<int32_t>(count), site);
+}
+
+template <class T, uint8_t taylorExpandLevel, bool isReuseSource>
+void Exp(const LocalTensor<T> &dst, const LocalTensor<T> &src, uint32_t count, ATB_PY_SITE)
+{
+    Exp(dst, src, static_cast<int32_t>(count), site);
+}
+
+template <class T, class U, bool isReuseSource = false>
+void Axpy(const LocalTensor<T> &dst, const LocalTensor<U> &src, U scalar, const LocalTensor<uint8_t> &, uint32_t count,
+          ATB_PY_SITE)
+{
+    Axpy(dst, src, scalar, static_cast<int32_t>(count), site);
+}
+
+// Scalar helpers. They are the most general templates, so that a kernel's own of the same name wins.
+#define ATB_PY_ROUNDING(Name, factor)                                                                                  \
+    template <class T, class U, class = std::enable_if_t<std::is_integral_v<T> && std::is_integral_v<U>>>              \
+    constexpr std::common_type_t<T, U> Name(T value, U unit)                                                           \
+    {                                                                                                                  \
+        return unit == 0 ? 0 : (value + unit - 1) / unit * factor;                                                     \
+    }
+ATB_PY_ROUNDING(Ceil, 1)
+ATB_PY_ROUNDING(CeilDivision, 1)
+ATB_PY_ROUNDING(DivCeil, 1)
+ATB_PY_ROUNDING(AlignUp, unit)
+
+} // namespace AscendC
+
+#undef ATB_PY_ROUNDING
+#undef ATB_PY_CLAMP
+#undef ATB_PY_OF_TWO
+#undef ATB_PY_OF_ONE
+#undef ATB_PY_FUNCTION
+#undef ATB_PY_FUNCTION_FORM
+#undef ATB_PY_REQUIRE_TYPES
