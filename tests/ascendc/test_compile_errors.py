@@ -1,0 +1,45 @@
+"""What the 910B lacks is refused by the compiler, in plain words."""
+
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+REFUSALS = {
+    "Add(b, b, b, 8)": "Add on the 910B takes only these types: half, float, int16_t, int32_t",
+    "Sin(i, i)": "Sin on the 910B takes only these types: half, float",
+    "Cast(b, i, RoundMode::CAST_RINT, 8)": "Cast: the 910B has no conversion between these two types",
+    "Neg(f, f, 8)": "Neg does not exist on the 910B; use Muls with -1",
+    "ReduceSum(i, i, i, 8)": "A reduction on the 910B takes only these types",
+    "Select(i, i, i, i, SELMODE::VSEL_CMPMASK_SPR, 8)": "Select on the 910B takes only these types",
+    "Mmad(i, f, f, {})": "Mmad on the 910B multiplies half, bfloat16_t or float into float",
+    "PipeBarrier<PIPE_S>()": "PIPE_S is not allowed",
+    "LoadData3DParamsV2<half>()": "atb_py does not support the image-to-column form",
+    "LocalTensor<hifloat8_t>()": "hifloat8_t does not exist on the 910B",
+}
+MACROS = ["COUNT", "SIZE", "LENGTH", "TILE", "BLOCK", "REPEAT", "BITS", "M", "N", "K", "A", "B", "H", "S", "P"]
+
+
+def compile_kernel(folder, body, *options):
+    signature = "void kernel(LocalTensor<float> f, LocalTensor<int32_t> i, LocalTensor<bfloat16_t> b)"
+    (folder / "k.asc").write_text(
+        f'#include "kernel_operator.h"\nusing namespace AscendC;\n{signature} {{\n{body}\n}}\n'
+    )
+    command = [sys.executable, "-m", "atb_py", "cc", "-c", "-O0", *options, "k.asc", "-o", "k.o"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_each_refusal_says_why_and_where(tmp_path):
+    result = compile_kernel(tmp_path, "\n".join(f"{call};" for call in REFUSALS))
+
+    assert result.returncode != 0
+    assert [text for text in REFUSALS.values() if text not in result.stderr] == []
+    assert [line for line in range(4, 4 + len(REFUSALS)) if f"k.asc:{line}:" not in result.stderr] == []
+
+
+def test_common_macros_and_helpers_of_the_user_do_no_harm(tmp_path):
+    body = "} uint32_t AlignUp(uint32_t a, uint32_t) { return a; } uint32_t use() { return AlignUp(1u, 2u);"
+    result = compile_kernel(tmp_path, body, *(f"-D{name}=17" for name in MACROS))
+    assert result.returncode == 0, result.stderr
