@@ -9,12 +9,23 @@ option(ATB_PY_BUILD_TESTS "Build the C++ tests" OFF)
 option(ATB_PY_CXX11_ABI "Use the C++11 string ABI" ON)
 option(ATB_PY_WERROR "Treat warnings as errors" OFF)
 
+set(ATB_PY_BACKEND "$ENV{ATB_PY_BACKEND}" CACHE STRING "host, or ascend to use an installed CANN and ATB")
+
 include(cmake/Toolchain.cmake)
 include(cmake/Sdk.cmake)
 include(cmake/Authoring.cmake)
 
 # From the lowest layer to the highest; docs/architecture.md describes each.
-foreach(layer simd runtime comm ascendc signatures atb json plugin)
+if(ATB_PY_BACKEND MATCHES "^(host)?$")
+    include(cmake/Host.cmake)
+    set(layers simd runtime comm ascendc signatures atb json plugin)
+elseif(ATB_PY_BACKEND STREQUAL "ascend")
+    include(cmake/Ascend.cmake)
+    set(layers signatures json ascend)
+else()
+    message(FATAL_ERROR "ATB_PY_BACKEND is '${ATB_PY_BACKEND}'; use host or ascend")
+endif()
+foreach(layer IN LISTS layers)
     add_subdirectory(src/${layer})
 endforeach()
 

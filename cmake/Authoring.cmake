@@ -27,7 +27,8 @@ function(add_operator_folders target)
     set(ATB_OPERATOR_TARGET ${target})
     set(ATB_OPERATOR_NAMESPACE ${arg_NAMESPACE})
     foreach(folder IN LISTS arg_FOLDERS)
-        cmake_path(GET folder FILENAME name)
+        string(REGEX REPLACE "/kernel_implement$" "" home ${folder}) # As ops_customize calls them all.
+        cmake_path(GET home FILENAME name)
         add_subdirectory(${folder} ${CMAKE_CURRENT_BINARY_DIR}/operators/${name})
     endforeach()
 

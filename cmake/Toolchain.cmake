@@ -13,10 +13,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${ATB_PY_WERROR}>:-Werror>)
-if(NOT ATB_PY_CXX11_ABI)
-    add_compile_definitions(_GLIBCXX_USE_CXX11_ABI=0)
-endif()
-include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+include_directories(${PROJECT_SOURCE_DIR}/src)
 
 find_package(Threads REQUIRED)
 if(ATB_PY_BUILD_PYTHON)

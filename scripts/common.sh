@@ -28,6 +28,17 @@ require() {
     cp "$list" "$installed"
 }
 
+jobs_at_once() {
+    echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+}
+
+# use_ccache [FOLDER]: lets the builds of sources under FOLDER share their work with others, if ccache is installed.
+use_ccache() {
+    if command -v ccache >/dev/null; then
+        export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=${1:-$PWD}
+    fi
+}
+
 # compile FOLDER [CMAKE_OPTION...]: configures and builds. CMAKE_ARGS gives further options.
 compile() {
     local folder=$1
@@ -35,7 +46,7 @@ compile() {
     require build
     # shellcheck disable=SC2086
     cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DPython_EXECUTABLE="$VIRTUAL_ENV/bin/python" "$@" ${CMAKE_ARGS:-}
-    cmake --build "$folder" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+    cmake --build "$folder" --parallel "$(jobs_at_once)"
 }
 
 # develop [CMAKE_OPTION...]: builds the package beside its Python sources, where .venv imports it from.

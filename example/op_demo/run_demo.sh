@@ -5,9 +5,9 @@ set -euo pipefail
 cd "$1"
 demo=$(basename "$PWD")_demo
 
-# The vendor's SDK comes in both string ABIs, in folders named after them. Ours has the C++11 one.
+# An SDK has either string ABI, and the name of a function that returns a string tells which.
 cxx_abi=1
-if [[ $ATB_HOME_PATH == *cxx_abi_0* ]]; then
+if grep -q GetAtbVersionEv "$ATB_HOME_PATH/lib/libatb.so"; then
     cxx_abi=0
 fi
 

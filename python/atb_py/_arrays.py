@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from atb_py import _interop
+from atb_py import _interop, _torch_npu
 from atb_py._dtypes import CODE_OF, DTYPE_NAMES, NUMPY_DTYPE_OF, UNDEFINED, numpy_dtype
 from atb_py._errors import Status, dtype_error, error_for, memory_layout_error, shape_error
 from atb_py._native import core
@@ -106,9 +106,9 @@ def reach_npu(tensor: Any) -> int:
     if device.type != "npu":
         return -1
     torch = sys.modules["torch"]
-    if not hasattr(torch.npu, "_emulated") and core.describe_backend()[0] == "host":
+    if not hasattr(torch.npu, "_emulated") and not core.on_ascend:
         raise memory_layout_error("a tensor is on a real NPU, but this build of atb_py runs on the host; use .cpu()")
-    torch.accelerator.current_stream(device.index).synchronize()
+    (torch.npu if core.on_ascend else torch.accelerator).current_stream(device.index).synchronize()
     return int(device.index)
 
 
@@ -169,7 +169,8 @@ def describe(value: Any, role: TensorRole | None = None, label: str = "an input"
         return value or EMPTY_DESC
     if isinstance(value, np.ndarray) or _interop.is_torch(value):
         if (code := CODE_OF[value.dtype]) != UNDEFINED:
-            return TensorDesc._make((tuple(value.shape), DTYPE_NAMES[code], "nd"))
+            layout = _torch_npu.format_of(value) if core.on_ascend and _interop.is_torch(value) else "nd"
+            return TensorDesc._make((tuple(value.shape), DTYPE_NAMES[code], layout))
     elif isinstance(desc := getattr(value, "desc", None), TensorDesc):
         return desc
     if is_array_list(value):
@@ -207,4 +208,6 @@ core.connect(
     convert_result=_interop.like,
     write_back=write_back,
     reach_npu=reach_npu,
+    describe_npu=_torch_npu.describe,
+    npu_stream=_torch_npu.current_stream,
 )

@@ -78,8 +78,9 @@ class Context:
         return list(self._streams)
 
     def set_launch_mode(self, mode: LaunchMode | str) -> None:
-        self._launch_mode = _member(LaunchMode, mode)
-        self._context.set_launch_mode(self._launch_mode)
+        member = _member(LaunchMode, mode)
+        self._context.set_launch_mode(member)
+        self._launch_mode = member
 
     def get_launch_mode(self) -> LaunchMode:
         return self._launch_mode

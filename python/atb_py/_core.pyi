@@ -11,6 +11,7 @@ from atb_py._tensor import RawDesc, Shape
 from atb_py._trace import Tracer
 
 version: str
+on_ascend: bool
 
 class Buffer:
     @overload
@@ -54,6 +55,7 @@ class Callable:
 
 class Call:
     def total_bytes(self) -> int: ...
+    def waits_for_stream(self) -> bool: ...
 
 class Plan:
     def __init__(self, program: Program, context: Context, device: int, /) -> None: ...

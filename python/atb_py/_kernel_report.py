@@ -16,10 +16,10 @@ from atb_py._native import core
 
 @cache
 def _library() -> ctypes.CDLL:
+    if core.on_ascend:
+        raise param_error("the checker and the kernel report need the host backend, but this build runs on an NPU")
     # Looking through the extension module finds the very copy of libascendc that it has loaded.
     library = ctypes.CDLL(core.__file__)
-    if not hasattr(library, "AtbPySetChecking"):
-        raise param_error("the checker and the kernel report need the host backend, but this build runs on an NPU")
     library.AtbPyBeginKernelReport.restype = ctypes.c_uint64
     library.AtbPyEndKernelReport.argtypes = [ctypes.c_uint64]
     library.AtbPyEndKernelReport.restype = ctypes.c_char_p

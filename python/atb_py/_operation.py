@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from atb_py import _arrays
 from atb_py._context import Context, ExecuteType, LaunchMode, VariantPack, Workspace
-from atb_py._errors import param_error
+from atb_py._errors import memory_layout_error, param_error
 from atb_py._native import core
 from atb_py._param import Param, ParamLike, to_json
 from atb_py._roles import TensorRole
@@ -162,6 +162,11 @@ class Operation(core.Callable):
         stream = streams[planned.stream_id]
         for used in (stream, *streams[1 : fixed._program.stream_count]):
             used._live(self._name)
+        if call.waits_for_stream() and (fixed._program.waits_for_events or (stream._may_block and not stream.query())):
+            raise memory_layout_error(
+                f"{self._name}: on an NPU, writing to an array in host memory waits for the stream, which is held "
+                "back by an event; use an atb_py.Tensor"
+            )
 
         objects = call, workspace, planned, fixed
         queued = stream._begin(objects, call.total_bytes(), may_block=fixed._program.waits_for_events)

@@ -11,6 +11,11 @@ Python_add_library(_core MODULE WITH_SOABI
 target_include_directories(_core SYSTEM PRIVATE ${pybind11_include})
 target_compile_definitions(_core PRIVATE ATB_PY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE atb_json atb ascendcl)
+if(TARGET atb_custom_ops)
+    # It registers its operators as it is loaded, and nothing refers to it.
+    target_link_options(_core PRIVATE -Wl,--no-as-needed)
+    target_link_libraries(_core PRIVATE atb_custom_ops)
+endif()
 # One translation unit, since pybind11's headers take longer to compile than these sources.
 set_target_properties(_core PROPERTIES
     UNITY_BUILD ON

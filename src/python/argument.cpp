@@ -125,8 +125,20 @@ try {
 
 bool ViewTorch(py::handle tensor, Argument &argument)
 {
-    return ViewTorchMemory(tensor, argument) && (IsTrue(Attribute(tensor, GetNames().isCpu)) ||
-                                                 (argument.device = GetHooks().reachNpu(tensor).cast<int>()) >= 0);
+    if (!ViewTorchMemory(tensor, argument)) {
+        return false;
+    }
+    if (IsTrue(Attribute(tensor, GetNames().isCpu))) {
+        return true;
+    }
+    if (ON_ASCEND) {
+        const auto [device, format] = GetHooks().describeNpu(tensor).cast<std::pair<int, int>>();
+        argument.device = device;
+        argument.desc.format = static_cast<aclFormat>(format);
+    } else {
+        argument.device = GetHooks().reachNpu(tensor).cast<int>();
+    }
+    return argument.device >= 0;
 }
 
 void ViewBuffer(const Buffer &buffer, Argument &argument)

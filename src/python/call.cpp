@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ascend/resize.h"
 #include "atb/utils.h"
+#include "atb_py/ext.h"
 
 namespace atb_py::python {
 namespace {
@@ -141,8 +143,9 @@ void Call::BindInputs(py::handle tuple)
 
 void Call::GetInputDescs(atb::SVector<atb::TensorDesc> &descs) const
 {
+    Resize(descs, inputCount_);
     for (size_t i = 0; i < inputCount_; ++i) {
-        descs.push_back(arguments_[i].desc);
+        descs[i] = arguments_[i].desc;
     }
 }
 
@@ -338,8 +341,8 @@ void Call::Place()
 
 void Call::Fill(atb::VariantPack &pack) const
 {
-    pack.inTensors.clear();
-    pack.outTensors.clear();
+    Resize(pack.inTensors, inputCount_);
+    Resize(pack.outTensors, tensorCount_ - inputCount_);
     auto list = lists_.begin();
     for (size_t i = 0; i < tensorCount_; ++i) {
         const Argument &argument = arguments_[i];
@@ -349,18 +352,42 @@ void Call::Fill(atb::VariantPack &pack) const
         } else if (i < inputCount_ && program_.inputs[i].onHost) {
             hostData = argument.data;
         }
-        (i < inputCount_ ? pack.inTensors : pack.outTensors)
-            .push_back({argument.desc, argument.deviceData, hostData, argument.size});
+        atb::Tensor &tensor = i < inputCount_ ? pack.inTensors[i] : pack.outTensors[i - inputCount_];
+        tensor = {argument.desc, argument.deviceData, hostData, argument.size};
     }
 }
 
 void Call::Queue(const std::vector<Transfer> &transfers, aclrtStream stream)
 {
     for (const Transfer &transfer : transfers) {
+        // CANN queues copies safely only for page-locked memory. An upload goes to new memory, so it need not wait.
+        if (ON_ASCEND && transfer.kind != ACL_MEMCPY_DEVICE_TO_DEVICE) {
+            if (transfer.kind == ACL_MEMCPY_DEVICE_TO_HOST) {
+                Check(SynchronizeStream(stream));
+            }
+            CheckAcl(aclrtMemcpy(transfer.target, transfer.size, transfer.source, transfer.size, transfer.kind),
+                     "copy an array");
+            continue;
+        }
         CheckAcl(
             aclrtMemcpyAsync(transfer.target, transfer.size, transfer.source, transfer.size, transfer.kind, stream),
             "queue the copy of an array");
     }
+}
+
+bool Call::WaitsForStream() const
+{
+    return ON_ASCEND && std::any_of(downloads_.begin(), downloads_.end(),
+                                    [](const Transfer &copy) { return copy.kind == ACL_MEMCPY_DEVICE_TO_HOST; });
+}
+
+std::optional<aclrtStream> Call::TorchStream() const
+{
+    const auto isOnNpu = [](const Argument &tensor) { return tensor.kind == ArrayKind::TORCH && tensor.device >= 0; };
+    if (!ON_ASCEND || std::none_of(arguments_.begin(), arguments_.end(), isOnNpu)) {
+        return std::nullopt;
+    }
+    return reinterpret_cast<aclrtStream>(GetHooks().npuStream(device_).cast<uintptr_t>());
 }
 
 void Call::WriteBack() const

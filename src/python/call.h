@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <optional>
 
 #include "python/argument.h"
 #include "python/program.h"
@@ -30,6 +31,12 @@ public:
     void Fill(atb::VariantPack &pack) const;
     void QueueUploads(aclrtStream stream) const { Queue(uploads_, stream); }
     void QueueDownloads(aclrtStream stream) const { Queue(downloads_, stream); }
+
+    /// Whether QueueDownloads waits for the stream.
+    bool WaitsForStream() const;
+
+    /// The stream on which the real torch_npu has queued all that the tensors depend on, if any are its.
+    std::optional<aclrtStream> TorchStream() const;
 
     /// Brings what was written to the caller's arrays, and tells torch of it.
     void WriteBack() const;

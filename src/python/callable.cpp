@@ -46,7 +46,7 @@ struct Lane {
     int device = CurrentDevice();
     std::vector<Handle> streams;
     std::shared_ptr<atb::Context> context = CreateContext();
-    Handle workspace{nullptr, aclrtFree};
+    Handle workspace;
     uint64_t workspaceSize = 0;
 };
 
@@ -86,23 +86,29 @@ private:
     }
 };
 
-void Launch(const Call &call, Instance &instance, Lane &lane)
+void Launch(const Call &call, Instance &instance, Lane &lane, aclrtStream stream)
 {
+    if (ON_ASCEND) {
+        Check(lane.context->SetExecuteStream(stream));
+    }
     call.Fill(instance.pack);
     uint64_t size = 0;
-    Check(instance.operation->Setup(instance.pack, size, lane.context.get()));
+    Check(instance.operation->Setup(instance.pack, size, lane.context.get()), *instance.operation, "Setup");
     uint8_t *workspace = lane.Workspace(size);
-    call.QueueUploads(lane.streams[0].get());
-    Check(instance.operation->Execute(instance.pack, workspace, size, lane.context.get()));
-    call.QueueDownloads(lane.streams[0].get());
+    call.QueueUploads(stream);
+    Check(instance.operation->Execute(instance.pack, workspace, size, lane.context.get()), *instance.operation,
+          "Execute");
+    call.QueueDownloads(stream);
 }
 
 /// Waits for every stream, whatever fails, since the call's memory is about to go. Keeps the first failure.
-void Drain(const Lane &lane, size_t streamCount, std::exception_ptr &failure)
+void Drain(const Lane &lane, aclrtStream first, size_t streamCount, std::exception_ptr &failure)
 {
     for (size_t i = 0; i < streamCount; ++i) {
-        if (const atb::Status status = SynchronizeStream(lane.streams[i].get()); status != atb::NO_ERROR && !failure) {
-            failure = std::make_exception_ptr(Failure(status, GetLastErrorMessage()));
+        if (const atb::Status status = SynchronizeStream(i == 0 ? first : lane.streams[i].get());
+            status != atb::NO_ERROR) {
+            const Failure fault(status, GetLastErrorMessage());
+            failure = failure ? failure : std::make_exception_ptr(fault);
         }
     }
 }
@@ -125,25 +131,32 @@ py::object RunAndWait(const std::shared_ptr<Program> &program, py::handle inputs
     LaneLease laneLease(device);
     Lane &lane = *laneLease.lane;
     lane.NeedStreams(program->streamCount);
+    const std::optional<aclrtStream> torchStream = call.TorchStream();
+    const bool isSimple = program->streamCount == 1 && !program->waitsForEvents;
+    const aclrtStream stream =
+        torchStream && *torchStream != nullptr && isSimple ? *torchStream : lane.streams[0].get();
     std::exception_ptr failure;
     {
         const WithoutGil released;
         std::optional<WaitingScope> waiting;
-        if (program->streamCount == 1 && !program->waitsForEvents) {
+        if (isSimple) {
             waiting.emplace();
         }
         try {
-            Launch(call, *lease.instance, lane);
+            if (torchStream && *torchStream != stream) {
+                Check(SynchronizeStream(*torchStream));
+            }
+            Launch(call, *lease.instance, lane, stream);
         } catch (const std::exception &) {
             failure = std::current_exception();
         }
         if (!program->waitsForEvents) {
-            Drain(lane, program->streamCount, failure);
+            Drain(lane, stream, program->streamCount, failure);
         }
     }
     if (program->waitsForEvents) {
         try {
-            WaitInterruptibly(lane.streams[0].get());
+            WaitInterruptibly(stream);
         } catch (const py::error_already_set &) {
             // The work may still run one day, so all that it uses is left alive.
             static_cast<void>(new Call(std::move(call)));
@@ -152,7 +165,7 @@ py::object RunAndWait(const std::shared_ptr<Program> &program, py::handle inputs
             throw;
         }
         const WithoutGil released;
-        Drain(lane, program->streamCount, failure);
+        Drain(lane, stream, program->streamCount, failure);
     }
     if (failure) {
         std::rethrow_exception(failure);

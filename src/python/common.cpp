@@ -27,6 +27,14 @@ void Check(atb::Status status)
     Fail(status, GetLastErrorMessage());
 }
 
+void Check(atb::Status status, const atb::Operation &operation, const char *call)
+{
+    if (ON_ASCEND && status != atb::NO_ERROR && !exceptionPastAtb) {
+        Fail(status, operation.GetName() + ": " + call + " failed; " + GetLastErrorMessage());
+    }
+    Check(status);
+}
+
 void CheckAcl(aclError code, const char *action, atb::Status status)
 {
     if (code != ACL_SUCCESS) {

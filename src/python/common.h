@@ -7,11 +7,18 @@
 
 #include <pybind11/pybind11.h>
 
-#include "atb/types.h"
+#include "atb/operation.h"
 
 namespace atb_py::python {
 
 namespace py = pybind11;
+
+/// The vendor's CANN is stricter than our runtime in the ways that docs/ascend.md lists.
+#ifdef ATB_PY_ASCEND
+constexpr bool ON_ASCEND = true;
+#else
+constexpr bool ON_ASCEND = false;
+#endif
 
 /// Becomes an AtbError.
 struct Failure : std::runtime_error {
@@ -24,6 +31,9 @@ struct Failure : std::runtime_error {
 
 /// Throws unless an ATB call succeeded.
 void Check(atb::Status status);
+
+/// The same for the operation's method `call`. The vendor's ATB leaves no text that would name the two.
+void Check(atb::Status status, const atb::Operation &operation, const char *call);
 
 /// Throws unless a runtime call succeeded. `action` completes "could not ...".
 void CheckAcl(aclError code, const char *action, atb::Status status = atb::ERROR_RT_FAIL);
@@ -51,6 +61,7 @@ struct Hooks {
     py::object makeError, makeRole, tensorType, wrapBuffer;
     py::object dtypeCodes, numpyDtypes;
     py::object adapt, allocate, convertResult, writeBack, reachNpu;
+    py::object describeNpu, npuStream; ///< For the real torch_npu.
 };
 
 Hooks &GetHooks();

@@ -37,6 +37,33 @@ template <aclError (*Release)(void *)> aclError ReleaseWithoutGil(void *handle)
     return Release(handle);
 }
 
+/// CANN wants aclInit first, and refuses a second one, such as ours after torch_npu's. aclFinalize is left to others.
+void StartRuntime()
+{
+    static const aclError code = ON_ASCEND ? aclInit(nullptr) : ACL_SUCCESS;
+    if (code != ACL_ERROR_REPEAT_INITIALIZE) {
+        CheckAcl(code, "start CANN's runtime");
+    }
+}
+
+void SetDevice(int device)
+{
+    StartRuntime();
+    CheckAcl(aclrtSetDevice(device), ("select device " + std::to_string(device)).c_str());
+}
+
+void SetLaunchMode([[maybe_unused]] atb::Context &context, int mode)
+{
+#ifdef ATB_PY_LACKS_LAUNCH_MODE
+    if (mode != 0) {
+        Fail(atb::ERROR_INVALID_PARAM,
+             "Context: the installed ATB lacks GRAPH_LAUNCH_MODE; use KERNEL_LAUNCH_MODE, or install a later release");
+    }
+#else
+    Check(context.SetLaunchMode(static_cast<atb::LaunchMode>(mode)));
+#endif
+}
+
 struct StreamHandle {
     Handle handle = CreateStream();
 };
@@ -46,6 +73,7 @@ struct EventHandle {
 
     bool IsDone() const
     {
+        const RuntimeScope scope = ScopeOf(handle);
         aclrtEventRecordedStatus status{};
         CheckAcl(aclrtQueryEventStatus(handle.get(), &status), "query an event");
         return status == ACL_EVENT_RECORDED_STATUS_COMPLETE;
@@ -55,6 +83,7 @@ struct EventHandle {
     void Synchronize() const
     {
         constexpr int32_t MILLISECONDS = 50;
+        const RuntimeScope scope = ScopeOf(handle);
         PollUntil([this] {
             const WithoutGil released;
             return aclrtSynchronizeEventWithTimeout(handle.get(), MILLISECONDS) != ACL_ERROR_RT_EVENT_SYNC_TIMEOUT;
@@ -109,6 +138,7 @@ void DefineStreams(py::module_ &module)
         .def(py::init<>())
         .def("address", [](const StreamHandle &stream) { return AddressOf(stream.handle); })
         .def("synchronize", [](const StreamHandle &stream, bool interruptible) {
+            const RuntimeScope scope = ScopeOf(stream.handle);
             if (interruptible) {
                 WaitInterruptibly(stream.handle.get());
             }
@@ -123,17 +153,21 @@ void DefineStreams(py::module_ &module)
         .def("synchronize", &EventHandle::Synchronize)
         .def("record",
              [](const EventHandle &event, const StreamHandle &stream) {
+                 const RuntimeScope scope = ScopeOf(stream.handle);
                  CheckAcl(aclrtRecordEvent(event.handle.get(), stream.handle.get()), "record an event");
              })
         .def("hold_back",
              [](const EventHandle &event, const StreamHandle &stream) {
+                 const RuntimeScope scope = ScopeOf(stream.handle);
                  CheckAcl(aclrtStreamWaitEvent(stream.handle.get(), event.handle.get()), "wait for an event");
              })
         .def("reset",
              [](const EventHandle &event, const StreamHandle &stream) {
+                 const RuntimeScope scope = ScopeOf(stream.handle);
                  CheckAcl(aclrtResetEvent(event.handle.get(), stream.handle.get()), "reset an event");
              })
         .def("elapsed_ms", [](const EventHandle &start, const EventHandle &end) {
+            const RuntimeScope scope = ScopeOf(start.handle);
             float milliseconds = 0;
             CheckAcl(aclrtEventElapsedTime(&milliseconds, start.handle.get(), end.handle.get()), "time two events");
             return milliseconds;
@@ -149,17 +183,50 @@ void DefineStreams(py::module_ &module)
                  }
                  Check(context.SetExecuteStreams(streams));
              })
-        .def("set_launch_mode",
-             [](atb::Context &context, int mode) { Check(context.SetLaunchMode(static_cast<atb::LaunchMode>(mode))); });
+        .def("set_launch_mode", SetLaunchMode);
 }
 
 } // namespace
+
+RuntimeScope::RuntimeScope(aclrtContext context)
+{
+    aclrtContext current = nullptr;
+    if (context != nullptr && (aclrtGetCurrentContext(&current) != ACL_SUCCESS || current != context)) {
+        outer_ = current;
+        aclrtSetCurrentContext(context); // If this fails, so does the call that needed it.
+    }
+}
+
+RuntimeScope::~RuntimeScope()
+{
+    if (outer_ != nullptr) {
+        aclrtSetCurrentContext(outer_);
+    }
+}
+
+Releaser::Releaser(aclError (*function)(void *)) : release(function)
+{
+    if (ON_ASCEND) {
+        aclrtGetCurrentContext(&context);
+    }
+}
+
+void Releaser::operator()(void *handle) const
+{
+    const RuntimeScope scope(context);
+    release(handle);
+}
+
+RuntimeScope ScopeOf(const std::shared_ptr<atb::Context> &context)
+{
+    return RuntimeScope(std::get_deleter<Releaser>(context)->context);
+}
 
 int CurrentDevice()
 {
     int32_t device = 0;
     if (aclrtGetDevice(&device) != ACL_SUCCESS) {
-        CheckAcl(aclrtSetDevice(0), "select device 0");
+        SetDevice(0);
         return 0;
     }
     return device;
@@ -176,7 +243,7 @@ Handle AllocateOnDevice(uint64_t size)
     void *data = nullptr;
     CheckAcl(aclrtMalloc(&data, size, ACL_MEM_MALLOC_HUGE_FIRST), "allocate device memory",
              atb::ERROR_OUT_OF_DEVICE_MEMORY);
-    return {data, ReleaseWithoutGil<aclrtFree>};
+    return {data, Releaser(ReleaseWithoutGil<aclrtFree>)};
 }
 
 Handle CreateStream()
@@ -184,7 +251,7 @@ Handle CreateStream()
     CurrentDevice();
     aclrtStream stream = nullptr;
     CheckAcl(aclrtCreateStream(&stream), "create a stream");
-    return {stream, ReleaseWithoutGil<aclrtDestroyStream>};
+    return {stream, Releaser(ReleaseWithoutGil<aclrtDestroyStream>)};
 }
 
 Handle CreateEvent(bool orders)
@@ -195,7 +262,7 @@ Handle CreateEvent(bool orders)
     CheckAcl(orders ? aclrtCreateEventWithFlag(&event, ACL_EVENT_SYNC | ACL_EVENT_TIME_LINE)
                     : aclrtCreateEventExWithFlag(&event, ACL_EVENT_CAPTURE_STREAM_PROGRESS),
              "create an event");
-    return {event, aclrtDestroyEvent};
+    return {event, Releaser(aclrtDestroyEvent)};
 }
 
 std::shared_ptr<atb::Context> CreateContext()
@@ -203,7 +270,7 @@ std::shared_ptr<atb::Context> CreateContext()
     CurrentDevice();
     atb::Context *context = nullptr;
     Check(atb::CreateContext(&context));
-    return {context, atb::DestroyContext};
+    return {context, Releaser([](void *handle) { return atb::DestroyContext(static_cast<atb::Context *>(handle)); })};
 }
 
 void WaitInterruptibly(aclrtStream stream)
@@ -235,8 +302,9 @@ Buffer::Buffer(const atb::TensorDesc &tensorDesc, uintptr_t address, int deviceI
 void DefineDevice(py::module_ &module)
 {
     module.def("get_device", CurrentDevice);
-    module.def("set_device", [](int device) { CheckAcl(aclrtSetDevice(device), "select the device"); });
+    module.def("set_device", SetDevice);
     module.def("device_count", [] {
+        StartRuntime();
         uint32_t count = 0;
         CheckAcl(aclrtGetDeviceCount(&count), "count the devices");
         return count;

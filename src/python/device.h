@@ -14,8 +14,33 @@ int CurrentDevice();
 /// Whether kernels can work on ordinary host memory, so that arrays need no copy on the device.
 bool BorrowsHostMemory();
 
-/// Device memory, a stream or an event, with the call that releases it.
-using Handle = std::unique_ptr<void, aclError (*)(void *)>;
+/// Makes a runtime context current for a scope. CANN serves a handle only in the context that made it, whereas Python
+/// may use or collect an object on any thread. Null does nothing.
+class RuntimeScope {
+public:
+    explicit RuntimeScope(aclrtContext context);
+    ~RuntimeScope();
+    RuntimeScope(const RuntimeScope &) = delete;
+    RuntimeScope &operator=(const RuntimeScope &) = delete;
+
+private:
+    aclrtContext outer_ = nullptr;
+};
+
+struct Releaser {
+    Releaser() = default;
+    explicit Releaser(aclError (*function)(void *));
+    void operator()(void *handle) const;
+
+    aclError (*release)(void *) = nullptr;
+    aclrtContext context = nullptr; ///< The one that made the handle; null on the host, where any will do.
+};
+
+/// Device memory, a stream or an event.
+using Handle = std::unique_ptr<void, Releaser>;
+
+inline RuntimeScope ScopeOf(const Handle &handle) { return RuntimeScope(handle.get_deleter().context); }
+RuntimeScope ScopeOf(const std::shared_ptr<atb::Context> &context);
 
 Handle AllocateOnDevice(uint64_t size);
 Handle CreateStream();
@@ -33,7 +58,7 @@ struct Buffer {
     atb::TensorDesc desc;
     uint64_t size;
     int device;
-    Handle memory{nullptr, aclrtFree};
+    Handle memory;
     py::object owner; ///< In place of `memory`, if that is borrowed.
     void *data;
 };

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "ascend/resize.h"
 #include "atb/operation_infra.h"
 #include "atb_py/ext.h"
 #include "python/program.h"
@@ -142,9 +143,10 @@ void InferNodeByNode(const atb::GraphParam &graph, const atb::SVector<atb::Tenso
     descs.resize(graph.inTensorNum + graph.outTensorNum + graph.internalTensorNum);
     for (const atb::Node &node : graph.nodes) {
         atb::SVector<atb::TensorDesc> in, out;
-        for (size_t i = 0; i < node.inTensorIds.size(); ++i) {
-            in.push_back(descs[node.inTensorIds[i]]);
-            if (node.inTensorReshapeFuncs[i]) {
+        Resize(in, node.inTensorIds.size());
+        for (size_t i = 0; i < in.size(); ++i) {
+            in[i] = descs[node.inTensorIds[i]];
+            if (i < node.inTensorReshapeFuncs.size() && node.inTensorReshapeFuncs[i]) {
                 node.inTensorReshapeFuncs[i](descs[node.inTensorIds[i]].shape, in[i].shape);
             }
             const uint32_t parts = node.inTensorChunks.empty() ? 1 : node.inTensorChunks[i].chunkNum;
@@ -155,9 +157,9 @@ void InferNodeByNode(const atb::GraphParam &graph, const atb::SVector<atb::Tenso
             }
             in[i].shape.dims[0] /= parts;
         }
-        out.resize(node.outTensorIds.size());
+        Resize(out, node.outTensorIds.size());
         try {
-            Check(node.operation->InferShape(in, out));
+            Check(node.operation->InferShape(in, out), *node.operation, "InferShape");
         } catch (const Failure &failure) {
             Fail(failure.status,
                  graph.name + ": node " + std::to_string(&node - graph.nodes.data()) + ", " + failure.what());
@@ -169,6 +171,37 @@ void InferNodeByNode(const atb::GraphParam &graph, const atb::SVector<atb::Tenso
         }
     }
     std::copy_n(descs.begin() + graph.inTensorNum, graph.outTensorNum, outputs.begin());
+}
+
+void Wire(const NodeRecipe &source, atb::Node &node)
+{
+    const bool chunked = std::any_of(source.inputs.begin(), source.inputs.end(),
+                                     [](const NodeInput &input) { return input.chunk.chunkNum > 1; });
+    Resize(node.inTensorIds, source.inputs.size());
+    Resize(node.inTensorChunks, chunked ? source.inputs.size() : 0);
+    // ATB lets the list of views be short, which matters: its SVector cannot hold functions beyond the inline ones.
+    size_t viewCount = source.inputs.size();
+    while (viewCount > 0 && !source.inputs[viewCount - 1].view) {
+        --viewCount;
+    }
+    if (ON_ASCEND && viewCount > atb::DEFAULT_SVECTOR_SIZE) {
+        Fail(atb::ERROR_INVALID_GRAPH, source.inputs[viewCount - 1].view->label +
+                                           " is reshaped, but the vendor's ATB can reshape only a node's first 64 "
+                                           "inputs; pass it earlier, or reshape it inside that node's graph");
+    }
+    Resize(node.inTensorReshapeFuncs, viewCount);
+    for (size_t i = 0; i < source.inputs.size(); ++i) {
+        const NodeInput &input = source.inputs[i];
+        node.inTensorIds[i] = input.id;
+        if (input.view) {
+            node.inTensorReshapeFuncs[i] = MakeReshapeFunc(input.view);
+        }
+        if (chunked) {
+            node.inTensorChunks[i] = input.chunk;
+        }
+    }
+    Resize(node.outTensorIds, source.outputs.size());
+    std::copy(source.outputs.begin(), source.outputs.end(), node.outTensorIds.begin());
 }
 
 OwnedOperation CreateGraph(const GraphRecipe &recipe, std::vector<Handle> &events)
@@ -190,20 +223,8 @@ OwnedOperation CreateGraph(const GraphRecipe &recipe, std::vector<Handle> &event
             addNode(CreateEventOperation(event, false), source.stream);
             continue;
         }
-        atb::Node &node =
-            addNode(source.program ? source.program->create(events) : OwnedOperation(new CopyOperation), source.stream);
-        const bool chunked = std::any_of(source.inputs.begin(), source.inputs.end(),
-                                         [](const NodeInput &input) { return input.chunk.chunkNum > 1; });
-        for (const NodeInput &input : source.inputs) {
-            node.inTensorIds.push_back(input.id);
-            node.inTensorReshapeFuncs.push_back(input.view ? MakeReshapeFunc(input.view) : nullptr);
-            if (chunked) {
-                node.inTensorChunks.push_back(input.chunk);
-            }
-        }
-        for (const uint32_t id : source.outputs) {
-            node.outTensorIds.push_back(id);
-        }
+        Wire(source, addNode(source.program ? source.program->create(events) : OwnedOperation(new CopyOperation),
+                             source.stream));
     }
     if (recipe.infersItself) {
         param.inferShapeFunc = [graph = std::make_shared<atb::GraphParam>(param),

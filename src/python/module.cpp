@@ -15,7 +15,8 @@ void Connect(const py::kwargs &hooks)
 {
     GetHooks() = {hooks["make_error"],     hooks["make_role"],    hooks["tensor_type"], hooks["wrap_buffer"],
                   hooks["dtype_codes"],    hooks["numpy_dtypes"], hooks["adapt"],       hooks["allocate"],
-                  hooks["convert_result"], hooks["write_back"],   hooks["reach_npu"]};
+                  hooks["convert_result"], hooks["write_back"],   hooks["reach_npu"],   hooks["describe_npu"],
+                  hooks["npu_stream"]};
 }
 
 py::tuple DescribeBackend()
@@ -34,6 +35,13 @@ py::list FinishProfile(uint64_t id)
                                      event.startNs, event.durationNs));
     }
     return events;
+}
+
+void SilenceLog([[maybe_unused]] bool silent)
+{
+#ifndef ATB_PY_LACKS_LOG_LEVEL
+    Check(silent ? atb::Utils::SetLogLevel(atb::LogLevel::NONE) : atb::Utils::ResetLogLevel());
+#endif
 }
 
 /// The signal stays pending, so Python raises KeyboardInterrupt as soon as it runs again.
@@ -61,14 +69,13 @@ void DefineModule(py::module_ &module)
         }
     });
     module.attr("version") = ATB_PY_VERSION;
+    module.attr("on_ascend") = ON_ASCEND;
     module.def("connect", Connect);
     module.def("describe_backend", DescribeBackend);
     module.def("start_profile", StartProfile);
     module.def("stop_profile", FinishProfile);
     module.def("relabel_dlpack", RelabelDlpack);
-    module.def("silence_log", [](bool silent) {
-        Check(silent ? atb::Utils::SetLogLevel(atb::LogLevel::NONE) : atb::Utils::ResetLogLevel());
-    });
+    module.def("silence_log", SilenceLog);
     module.def("leak", [](py::handle object) { object.inc_ref(); });
     DefineDevice(module);
     DefinePrograms(module);

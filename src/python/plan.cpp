@@ -1,6 +1,7 @@
 // op.setup and op.execute: an instance that belongs to one context.
 #include <mutex>
 
+#include "atb_py/ext.h"
 #include "python/call.h"
 #include "python/run.h"
 
@@ -29,11 +30,16 @@ public:
 
     std::unique_ptr<Call> Bind(const py::tuple &inputs, const py::tuple &outputs) const
     {
+        const RuntimeScope runtime = ScopeOf(context_);
         CurrentDevice();
         auto call = std::make_unique<Call>(*program_, instance_->device, true);
         call->BindInputs(inputs);
         call->BindOutputs(outputs, nullptr);
         call->Place();
+        if (const std::optional<aclrtStream> stream = call->TorchStream()) {
+            const WithoutGil released;
+            Check(SynchronizeStream(*stream));
+        }
         return call;
     }
 
@@ -41,6 +47,7 @@ public:
     {
         const WithoutGil released;
         const std::lock_guard lock(mutex_);
+        const RuntimeScope runtime = ScopeOf(context_);
         if (streamId != atb::GetExecuteStreamId(instance_->operation.get())) {
             Check(atb::SetExecuteStreamId(instance_->operation.get(), streamId));
         }
@@ -51,7 +58,8 @@ public:
         }
         call.Fill(instance_->pack);
         // A recorded graph leaves the size as it was.
-        Check(instance_->operation->Setup(instance_->pack, workspaceSize_, context_.get()));
+        Check(instance_->operation->Setup(instance_->pack, workspaceSize_, context_.get()), *instance_->operation,
+              "Setup");
         return workspaceSize_;
     }
 
@@ -64,6 +72,7 @@ public:
         {
             const WithoutGil released;
             const std::lock_guard lock(mutex_);
+            const RuntimeScope runtime = ScopeOf(context_);
             const ExecuteTypeScope scope(*context_, type);
             call.Fill(instance_->pack);
             if (launches) {
@@ -71,7 +80,8 @@ public:
             }
             Check(instance_->operation->Execute(instance_->pack,
                                                 workspace ? static_cast<uint8_t *>(workspace->data) : nullptr,
-                                                workspace ? workspace->size : 0, context_.get()));
+                                                workspace ? workspace->size : 0, context_.get()),
+                  *instance_->operation, "Execute");
             if (launches) {
                 call.QueueDownloads(stream);
             }
@@ -93,7 +103,9 @@ private:
 
 void DefinePlan(py::module_ &module)
 {
-    py::class_<Call>(module, "Call").def("total_bytes", &Call::TotalBytes);
+    py::class_<Call>(module, "Call")
+        .def("total_bytes", &Call::TotalBytes)
+        .def("waits_for_stream", &Call::WaitsForStream);
     py::class_<Plan>(module, "Plan")
         .def(py::init<std::shared_ptr<Program>, std::shared_ptr<atb::Context>, int>())
         .def("bind", &Plan::Bind)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ascend/resize.h"
 #include "atb/common_op_params.h"
 #include "atb_py/json.h"
 
@@ -69,9 +70,8 @@ py::list InferShapes(Program &program, const py::list &descs)
 {
     program.CheckInputCount(descs.size() - program.constants.size());
     atb::SVector<atb::TensorDesc> inputs;
-    for (const py::handle desc : descs) {
-        inputs.push_back(ToDesc(desc));
-    }
+    Resize(inputs, descs.size());
+    std::transform(descs.begin(), descs.end(), inputs.begin(), ToDesc);
     const Lease lease(program, CurrentDevice());
     py::list outputs;
     for (const atb::TensorDesc &desc : lease.instance->InferShape(inputs)) {
@@ -107,10 +107,11 @@ const atb::SVector<atb::TensorDesc> &Instance::InferShape(const atb::SVector<atb
     };
     if (!hasInferred || !std::equal(inputs.begin(), inputs.end(), inputDescs.begin(), inputDescs.end(), same)) {
         hasInferred = false;
-        outputDescs.clear();
-        outputDescs.resize(operation->GetOutputNum()); // A plugin may count on it.
-        Check(operation->InferShape(inputs, outputDescs));
-        inputDescs = inputs;
+        Resize(outputDescs, operation->GetOutputNum()); // A plugin may count on it.
+        std::fill(outputDescs.begin(), outputDescs.end(), atb::TensorDesc{});
+        Check(operation->InferShape(inputs, outputDescs), *operation, "InferShape");
+        Resize(inputDescs, inputs.size());
+        std::copy(inputs.begin(), inputs.end(), inputDescs.begin());
         hasInferred = true;
     }
     return outputDescs;

@@ -191,6 +191,7 @@ def test_in_place_through_a_reshape(add, ints):
     assert_array_equal(x, 2 * before)
 
 
+@pytest.mark.host_only
 def test_streams_are_ordered_by_their_data(add, ints):
     @atb_py.graph
     def diamond(x, y):

@@ -135,6 +135,7 @@ def flat(values, prefix=""):
 
 
 @pytest.mark.parametrize("name", atb_py.operators())
+@pytest.mark.host_only
 def test_typed_defaults_are_the_structs(name):
     typed = dict(flat(getattr(params, name.removesuffix("Operation") + "Param")().to_dict()))
     wanted = dict(flat(atb_py.default_param(name)))

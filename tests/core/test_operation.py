@@ -98,6 +98,7 @@ GOOD = np.ones((2, 3), np.int32)
         ((GOOD[:0], GOOD[:0]), ValueError, "extents of at least 1"),
     ],
 )
+@pytest.mark.host_only
 def test_bad_inputs_name_the_cause_and_leave_the_output(add, inputs, kind, text):
     out = np.full((2, 3), 7, np.int32)
 
@@ -145,6 +146,7 @@ def test_description(add):
     assert repr(add) == "Operation('AddcustomOperation', {'addcustomDim': 0})"
 
 
+@pytest.mark.host_only
 def test_update_leaves_copies_and_graphs_alone(add):
     twins = [copy.copy(add), copy.deepcopy(add), pickle.loads(pickle.dumps(add)), atb_py.graph(lambda x, y: add(x, y))]
 

@@ -35,6 +35,7 @@ def test_queued_calls_run_in_order(add, ints):
     np.testing.assert_array_equal(z, x + 50 * y)
 
 
+@pytest.mark.host_only
 def test_dropped_arrays_live_until_their_work_is_done(add3, ints):
     x, y, z = ints(300, 300), ints(300, 300), np.zeros((300, 300), np.int32)
     wanted, watched = x + 2 * y, weakref.ref(x)
@@ -56,6 +57,7 @@ def test_dropped_arrays_live_until_their_work_is_done(add3, ints):
     assert watched() is None
 
 
+@pytest.mark.host_only
 def test_calls_in_the_wrong_order(add3, ints):
     x, z, stream = ints(64), np.zeros(64, np.int32), Stream()
     pack, context = VariantPack([x, x], [z]), Context(stream)
@@ -117,6 +119,7 @@ def test_graph_launch_mode_sees_new_values(add3, ints):
         np.testing.assert_array_equal(z, 3 * x)
 
 
+@pytest.mark.host_only
 def test_event_operations_order_two_streams(add, ints):
     x, y, z = ints(64), np.zeros(64, np.int32), np.zeros(64, np.int32)
     first, second, event = Context(Stream()), Context(Stream()), Event()
@@ -187,6 +190,7 @@ def test_fork_while_another_thread_calls():
         """)
 
 
+@pytest.mark.host_only
 def test_interrupt_and_exit_with_work_that_never_ends():
     printed = run_python("""
         import signal, numpy as np, atb_py

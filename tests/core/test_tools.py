@@ -12,6 +12,7 @@ from atb_py.cli import main
 from support import run_python
 
 
+@pytest.mark.host_only
 def test_profiler_sees_each_node(add, ints, tmp_path):
     inner = atb_py.graph(lambda x: add(x, x), name="inner")
     outer, x = atb_py.graph(lambda x: add(inner(x), x), name="outer"), ints(100)
@@ -40,6 +41,7 @@ def test_profiler_sees_each_node(add, ints, tmp_path):
         (["ops", "Addcustom", "--param", '{"addcustomDim": -2}'], ["addcustomDim  -2", "int32"]),
     ],
 )
+@pytest.mark.host_only
 def test_commands(capsys, words, texts):
     assert main(words) == 0
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from atb_py._backend import sdk_path
 from atb_py._errors import CompileError
+from atb_py._native import core
 
 __all__ = ["agreement", "as_compile_error", "entry", "op_list", "ops_info", "text"]
 
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 else:
     _spec = PathFinder.find_spec(f"{__package__}.atb_registry", [str(sdk_path() / "cmake")])
     if _spec is None:
-        raise CompileError(f"{sdk_path()} lacks cmake/atb_registry; install atb_py again")
+        cure = "use the host build of atb_py for this" if core.on_ascend else "install atb_py again"
+        raise CompileError(f"{sdk_path()} lacks cmake/atb_registry, which reads operators' sources; {cure}")
     sys.modules[_spec.name] = module_from_spec(_spec)
     agreement, entry, op_list, ops_info, text = (
         import_module(f"{_spec.name}.{name}") for name in ("agreement", "entry", "op_list", "ops_info", "text")

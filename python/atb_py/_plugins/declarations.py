@@ -26,6 +26,16 @@ def declarations(source: str) -> list[Declaration]:
     return list(_in_scope(lex(source).code, ""))
 
 
+def describe(declaration: Declaration) -> list[str]:
+    """Return the C++ statements that describe it to the JSON layer; see json/describe.h."""
+    name, short_name = f"::{declaration.name}", declaration.name.rpartition("::")[2]
+    if declaration.is_enum:
+        items = ", ".join(f'{{"{item}", static_cast<int64_t>({name}::{item})}}' for item in declaration.members)
+        return [f'DescribeEnum<{name}>("{short_name}", {{{items}}});']
+    fields = [f'DescribeField("{field}", &{name}::{field});' for field in declaration.members]
+    return [f'DescribeStruct<{name}>("{short_name}");', *fields]
+
+
 def _statements(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     """Each ends with its ";", or with the "}" of a function or a namespace."""
     start = index = 0

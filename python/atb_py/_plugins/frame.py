@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from atb_py._backend import sdk_path
 from atb_py._build import sdk
-from atb_py._plugins.declarations import Declaration
+from atb_py._plugins.declarations import Declaration, describe
 
 LINK_FLAGS = ["-Wl,-z,defs"]
 KERNEL_FLAGS = ["-D__CCE_AICORE__=220"]
@@ -44,19 +44,10 @@ def describe_operators(operators: Sequence[Operator], types: Iterable[Declaratio
         f'    "_GLIBCXX_USE_CXX11_ABI={abi}; remove the setting of that macro from CXXFLAGS");',
         "std::vector<atb_py::Plugin> atb_py::plugin::DescribeOperators()",
         "{",
-        *(f"    {statement}" for declaration in types for statement in _describe(declaration)),
+        *(f"    {statement}" for declaration in types for statement in describe(declaration)),
         "    return {",
     ]
     for name, param, factory in operators:
         maker = f'FromFactory("{name}", {factory})' if factory else f'FromStruct<::{param}>("{name}")'
         lines.append(f"        {maker},")
     return "\n".join([*lines, "    };", "}", ""])
-
-
-def _describe(declaration: Declaration) -> list[str]:
-    name, short_name = f"::{declaration.name}", declaration.name.rpartition("::")[2]
-    if declaration.is_enum:
-        items = ", ".join(f'{{"{item}", static_cast<int64_t>({name}::{item})}}' for item in declaration.members)
-        return [f'DescribeEnum<{name}>("{short_name}", {{{items}}});']
-    fields = [f'DescribeField("{field}", &{name}::{field});' for field in declaration.members]
-    return [f'DescribeStruct<{name}>("{short_name}");', *fields]

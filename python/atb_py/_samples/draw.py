@@ -50,7 +50,7 @@ class Draw:
         return np.asarray(self._random.randint(low, high, shape, np.dtype(dtype)))
 
     def i8(self, *shape: int) -> Array:
-        return np.frombuffer(self._random.bytes(int(np.prod(shape))), np.int8).reshape(shape).copy()
+        return np.array(np.frombuffer(self._random.bytes(int(np.prod(shape))), np.int8).reshape(shape))
 
     def distinct(self, count: int, among: int) -> Array:
         return self._random.permutation(among)[:count].astype(np.int32)

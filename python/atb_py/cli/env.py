@@ -7,6 +7,8 @@ import atb_py
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if atb_py.backend() != "host":
+        raise ValueError("the Ascend build has no SDK of its own; source the set_env.sh of CANN and that of ATB")
     sdk = atb_py.sdk_path()
     print(f"export ATB_HOME_PATH={shlex.quote(str(sdk))}")
     print(f"export ASCEND_HOME_PATH={shlex.quote(str(sdk))}")

@@ -20,4 +20,5 @@ def run(arguments: argparse.Namespace) -> None:
         ("operators", str(len(atb_py.operators()))),
         ("SDK", str(atb_py.sdk_path())),
     ]
-    print(format_table(rows))
+    host_only = () if info.name == "host" else ("instruction set", "threads", "SDK")
+    print(format_table([row for row in rows if row[0] not in host_only]))

@@ -9,40 +9,6 @@ namespace {
 
 thread_local std::string g_lastError;
 
-constexpr const char *STATUS_NAMES[] = {
-    "NO_ERROR",
-    "ERROR_INVALID_PARAM",
-    "ERROR_INVALID_GRAPH",
-    "ERROR_INTERNAL_ERROR",
-    "ERROR_RT_FAIL",
-    "ERROR_INVALID_IN_TENSOR_NUM",
-    "ERROR_INVALID_TENSOR_DTYPE",
-    "ERROR_INVALID_TENSOR_FORMAT",
-    "ERROR_INVALID_TENSOR_DIM",
-    "ERROR_INVALID_TENSOR_SIZE",
-    "ERROR_OPERATION_NULL_RUNNER",
-    "ERROR_GRAPH_INFERSHAPE_FUNC_FAIL",
-    "ERROR_CANN_ERROR",
-    "ERROR_INVALID_TENSOR_INI_MATCH",
-    "ERROR_INVALID_TENSOR_ADDR",
-    "ERROR_INVALID_TENSOR_NUM",
-    "ERROR_INVALID_TENSOR_DIM_NUM",
-    "ERROR_INVALID_SINGLE_OPERATION_PARAM",
-    "ERROR_GRAPH_NODE_RESHAPE_FUNC_FAIL",
-    "ERROR_INVALID_GRAPH_NODE_CHUNK",
-    "ERROR_INVALID_CONTEXT_ADDR",
-    "ERROR_INVALID_STREAM",
-    "ERROR_INVALID_WORKSPACE_SIZE",
-    "ERROR_INVALID_WORKSPACE_ADDR",
-    "ERROR_INVALID_OPERATION_ADDR",
-    "ERROR_HCCL_FAIL",
-    "ERROR_OUT_OF_DEVICE_MEMORY",
-    "ERROR_OUT_OF_HOST_MEMORY",
-    "ERROR_COMM_EMPTY",
-    "ERROR_COPY_HOST_MEMORY_FAIL",
-};
-static_assert(std::size(STATUS_NAMES) == atb::ERROR_COPY_HOST_MEMORY_FAIL + 1);
-
 } // namespace
 
 namespace atb_py {
@@ -54,11 +20,6 @@ std::string GetLastErrorMessage()
         g_lastError = std::move(logged);
     }
     return g_lastError;
-}
-
-const char *GetStatusName(atb::Status status)
-{
-    return status >= 0 && static_cast<size_t>(status) < std::size(STATUS_NAMES) ? STATUS_NAMES[status] : "UNKNOWN";
 }
 
 atb::Status ReportError(atb::Status status, const std::string &message)

@@ -1,0 +1,26 @@
+# Builds, against the host SDK in SDK, the strict runtime and an ops_customize of what was exported to OPERATORS.
+cmake_minimum_required(VERSION 3.24)
+project(stand_in LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_SKIP_RPATH ON)
+include(${SDK}/cmake/Authoring.cmake)
+include_directories(${SDK}/include)
+link_directories(${SDK}/lib ${SDK}/lib64)
+
+add_library(strict_runtime SHARED strict_runtime.cpp)
+target_link_libraries(strict_runtime ascendcl ${CMAKE_DL_LIBS})
+
+file(GLOB operations ${OPERATORS}/ops/*/operation_implement/*.cpp)
+file(GLOB kernels ${OPERATORS}/ops/*/kernel_implement)
+set(ini ${OPERATORS}/customize_ops_configs/customize_ops_info.ini)
+add_library(atb_customize SHARED ${operations})
+foreach(folder . ascendc/include kernels kernels/include)
+    target_include_directories(atb_customize PRIVATE ${SDK}/authoring/${folder})
+endforeach()
+target_link_libraries(atb_customize atb ascendc ascendcl)
+target_link_options(atb_customize PRIVATE -Wl,-Bsymbolic -Wl,--no-undefined)
+set_target_properties(atb_customize PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${OPERATORS}/output)
+compile_ops_info(atb_customize ${ini})
+add_operator_folders(atb_customize NAMESPACE AtbOps FOLDERS ${kernels} OP_LIST ${OPERATORS}/configs/op_list.yaml INI ${ini})
