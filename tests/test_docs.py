@@ -30,7 +30,11 @@ def test_examples_run(name, tmp_path):
         smollm2_folder()
     (tmp_path / "page.py").write_text(program)
 
-    result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    runner = ["-m", "atb_py", "run"] if re.search(r"^import torch_(npu|atb)", program, re.M) else []
+
+    result = subprocess.run(
+        [sys.executable, *runner, "page.py"], cwd=tmp_path, capture_output=True, text=True, timeout=600
+    )
 
     assert result.returncode == 0, f"page.py stands for {name}\n{result.stdout}{result.stderr}"
 

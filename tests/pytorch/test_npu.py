@@ -50,12 +50,26 @@ def test_the_real_torch_npu_is_left_in_charge(tmp_path):
     assert passes("-c", code, PYTHONPATH=path_with(tmp_path)) == "the real one\nFalse\n"
 
 
+def test_the_real_torch_atb_is_not_shadowed(tmp_path):
+    (tmp_path / "torch_atb.py").write_text("print('the real one')")
+    code = "import sys, torch_atb; print([folder for folder in sys.path if '_stand_ins' in folder])"
+
+    assert passes("-c", code, PYTHONPATH=path_with(tmp_path)) == "the real one\n[]\n"
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "opaque"), [("device", "0"), ("device", "1"), ("operators", "1"), ("extensions", "1")]
 )
 def test_on_npu(name, opaque):
     passes("-m", "pytest", "-q", "-p", "no:cacheprovider", HERE / "on_npu" / f"{name}.py", ATB_OPAQUE_DEVICE=opaque)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("opaque", ["0", "1"])
+def test_programs_for_the_vendors_packages(opaque):
+    files = sorted((HERE / "on_npu").glob("torch_*.py"))
+    passes("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, ATB_OPAQUE_DEVICE=opaque)
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""Run a Python script that imports torch_npu, unchanged and with no NPU.
+"""Run a Python script that imports torch_npu or torch_atb, unchanged and with no NPU.
 
 usage: atb-py run [--check] SCRIPT [ARGUMENT...]
        atb-py run [--check] -m MODULE [ARGUMENT...]
@@ -6,7 +6,7 @@ usage: atb-py run [--check] SCRIPT [ARGUMENT...]
   --check   run every Ascend C kernel under the checker
 
 The script, and the Python processes that it starts, get atb_py's stand-ins for the vendor's packages. Where the real
-torch_npu is installed, they get that.
+torch_npu or torch_atb is installed, they get no stand-in: it could not work with them.
 """
 
 import os
@@ -27,6 +27,6 @@ def run(words: list[str]) -> int:
     if not words:
         print("atb-py run: error: no script; use: atb-py run [--check] SCRIPT [ARGUMENT...]", file=sys.stderr)
         return 2
-    if not _stand_ins.is_installed("torch_npu"):
+    if not any(map(_stand_ins.is_installed, ("torch_npu", "torch_atb"))):
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), _stand_ins.FOLDER]))
     os.execve(sys.executable, [sys.executable, *words], environment)

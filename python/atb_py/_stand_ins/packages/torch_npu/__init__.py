@@ -5,11 +5,14 @@ from typing import NoReturn
 
 from atb_py.torch import _formats, enable_npu
 
+from . import atb
+
 enable_npu()
 
 npu = sys.modules[f"{__name__}.npu"] = sys.modules["torch.npu"]
 sys.modules[f"{__name__}.npu.amp"] = npu.amp
 Format, get_npu_format, npu_format_cast = _formats.Format, _formats.get_npu_format, _formats.npu_format_cast
+globals().update(atb._library.SILENT)
 __version__ = f"{sys.modules['torch'].__version__.partition('+')[0]}+atb.py"
 
 
