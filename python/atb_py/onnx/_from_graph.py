@@ -1,0 +1,100 @@
+"""An ATB operation or graph as an ONNX model. Nothing here needs PyTorch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import onnx_ir as ir
+
+from atb_py import _arrays
+from atb_py._errors import Status, error_for, param_error
+from atb_py._graph import Graph
+from atb_py._operation import Operation
+from atb_py._tensor import TensorDesc
+from atb_py.onnx._builder import OPSET, Builder, builder, onnx_type
+from atb_py.onnx._sizes import Size, named
+from atb_py.onnx._tracer import Memory, Tracer, View, dense_input, is_dense
+from atb_py.onnx._translator import Translator
+from atb_py.onnx._values import Value
+
+
+def from_graph(operation: Operation, examples: Sequence[Any], dynamic_shapes: Any, translator: Translator) -> ir.Model:
+    names = [role.name for role in operation.inputs]
+    if len(examples) != len(names):
+        message = f"{operation.name}: takes {len(names)} inputs ({', '.join(names)}), got {len(examples)} examples"
+        raise error_for(Status.ERROR_INVALID_IN_TENSOR_NUM, message)
+    with Builder().active() as main:
+        arguments: dict[str, View] = {}
+        sizes: dict[str, int] = {}
+        for role, given, axes in zip(operation.inputs, examples, _by_position(dynamic_shapes, names), strict=True):
+            label = f"{operation.name}: input {role.name}"
+            desc = _arrays.describe(dense_input(given, role, label), role, label)
+            if given is not None and (desc.shape or not role.optional):
+                value = _input(role.name, desc, _shape(desc, axes, sizes, label))
+                arguments[role.name] = View(Memory(value, is_dense=is_dense(given)))
+        inputs = [view.memory.value.raw for view in arguments.values()]
+        results = Tracer(operation.name, translator).run(operation, [arguments.get(name) for name in names])
+
+        updated = {f"{name}_out": view for name, view in arguments.items() if view.memory.is_written}
+        outputs: dict[str, View] = {}
+        for index, result in enumerate(results):
+            own = _output_name(operation, index, len(results))
+            name = next((name for name, view in updated.items() if view is result and name not in outputs), own)
+            if result is not None:
+                outputs[name] = result
+        main.origin = ""
+        declared = [_output(name, view.read(), names) for name, view in (outputs | updated).items()]
+    graph = ir.Graph(inputs, declared, nodes=main.nodes, opset_imports={"": OPSET}, name=operation.name)
+    return ir.Model(graph, ir_version=10)
+
+
+def _by_position(dynamic_shapes: Any, names: list[str]) -> Sequence[Any]:
+    if dynamic_shapes is None or (isinstance(dynamic_shapes, Mapping) and set(dynamic_shapes) <= set(names)):
+        return [(dynamic_shapes or {}).get(name) for name in names]
+    if isinstance(dynamic_shapes, (list, tuple)) and len(dynamic_shapes) == len(names):
+        return dynamic_shapes
+    raise param_error(
+        f"export: dynamic_shapes is {dynamic_shapes!r}; give a dictionary by input, or an entry for each of "
+        + ", ".join(names)
+    )
+
+
+def _shape(desc: TensorDesc, axes: Any, sizes: dict[str, int], label: str) -> list[Size]:
+    shape: list[Size] = list(desc.shape)
+    rank = len(shape)
+    if axes is not None and not (
+        isinstance(axes, Mapping)
+        and all(axis in range(-rank, rank) and isinstance(n, str) and n.isidentifier() for axis, n in axes.items())
+    ):
+        raise param_error(f"{label} has rank {rank} and the dynamic axes {axes!r}; name them as in {{0: 'batch'}}")
+    for axis, name in (axes or {}).items():
+        if sizes.setdefault(name, desc.shape[axis]) != desc.shape[axis]:
+            raise param_error(f"{label} has {name} = {desc.shape[axis]}, but it was {sizes[name]}; use another name")
+        shape[axis] = named(name, desc.shape[axis])
+    return shape
+
+
+def _describe(raw: ir.Value, name: str, dtype: str, shape: Sequence[Size]) -> ir.Value:
+    raw.name, raw.dtype = name, onnx_type(dtype)
+    raw.shape = ir.Shape([size if isinstance(size, int) else repr(size) for size in shape])
+    return raw
+
+
+def _input(name: str, desc: TensorDesc, shape: Sequence[Size]) -> Value:
+    value = Value(_describe(ir.Value(), name, desc.dtype, shape), desc.dtype, tuple(shape), desc.format)
+    builder().declare(value.raw, value.shape)
+    return value
+
+
+def _output_name(operation: Operation, index: int, count: int) -> str:
+    if isinstance(operation, Graph):
+        return f"output{index}" if count > 1 else "output"
+    return operation.outputs[index].name
+
+
+def _output(name: str, value: Value, taken: list[str]) -> ir.Value:
+    while name in taken:
+        name += "_"
+    (raw,) = builder().append(ir.node("Identity", [value.raw]))
+    return _describe(raw, name, value.dtype, value.shape)

@@ -1,0 +1,16 @@
+"""The built-in translations, one for each ATB operator.
+
+Each takes the parameter, with enums by name, and then the inputs that the mode has, by their names in snake case. It
+returns the outputs, and then the new values of any other inputs that it writes. The caller rounds them to their dtypes.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from atb_py.onnx._operators import attention, cache, elementwise, latent, layout, linear, norm, rope, routing, sampling
+
+TRANSLATIONS: dict[str, Callable[..., Any]] = {
+    f"{name}Operation": translation
+    for family in (attention, cache, elementwise, latent, layout, linear, norm, rope, routing, sampling)
+    for name, translation in family.TRANSLATIONS.items()
+}

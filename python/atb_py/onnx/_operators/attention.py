@@ -1,0 +1,189 @@
+"""SelfAttention and PagedAttention."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from atb_py.onnx._errors import UncoveredError
+from atb_py.onnx._operators.attending import (
+    HIDING_FACTOR,
+    Attention,
+    Pages,
+    as_tokens,
+    by_head,
+    drop_idle,
+    spread_heads,
+)
+from atb_py.onnx._operators.cache import append, slots_of
+from atb_py.onnx._operators.packing import Packed, unpacked_scale, zero_unless
+from atb_py.onnx._sizes import same
+from atb_py.onnx._values import Value, arange, constant, where
+
+Inputs = dict[str, Value]
+
+_TILE = 128
+
+
+def _add_alibi(attention: Attention, p: Any, mask: Value, slopes: Value, shift: Value | None) -> None:
+    distances = attention.distances(shift).at_least(0)
+    steps = distances.to("float32").map("Sqrt") if p.maskType.endswith("SQRT") else distances
+    # Under softmax, slope * key is the same as -slope * distance.
+    bias = by_head(-slopes if p.maskType.endswith("LEFT_ALIGN") else slopes)[: p.headNum] * steps
+    if mask.ndim == 3:  # The tall form has the bias for the first tile of keys, which repeats further down.
+        keys = attention.scores.shape[3]
+        columns = arange(keys) % _TILE
+        entries = (distances + columns).at_most(mask.shape[1] - 1) * mask.shape[2] + columns
+        tall = mask.merge(1).take(entries.reshape(-1, *entries.shape[-2:]), 1).swap(0, 1)
+        bias = tall if p.calcType == "PA_ENCODER" else where(constant(mask.shape[1]) >= keys, tall, bias)
+    attention.scores = attention.scores + bias
+
+
+def _apply_mask(attention: Attention, p: Any, given: Inputs, queries: Value, keys: Value) -> None:
+    """A compressed mask stands for a rule, so its contents are not read."""
+    kind, mask, is_decoder = str(p.maskType).removeprefix("MASK_TYPE_"), given.get("mask"), p.calcType == "DECODER"
+    end_shift = keys - queries  # Puts the last query at the last key.
+    shift = end_shift if p.calcType == "PREFIX_ENCODER" else None
+    if mask is None:
+        if kind != "UNDEFINED":
+            attention.make_causal(end_shift, p.windowSize)
+    elif "slopes" in given:
+        _add_alibi(attention, p, mask, given["slopes"], shift)
+        attention.make_causal(shift)
+    elif kind == "SLIDING_WINDOW_COMPRESS":
+        attention.make_causal(shift, p.windowSize)
+    elif kind == "NORM_COMPRESS" or (kind == "NORM" and p.isTriuMask == 1 and not is_decoder and _is_tile(mask)):
+        attention.make_causal(end_shift if is_decoder else shift)
+    else:
+        is_added = kind == "ALIBI" or (mask.dtype == "float16" and (p.kernelType == "KERNELTYPE_DEFAULT" or is_decoder))
+        attention.add_mask(mask, 1 if is_added else HIDING_FACTOR, by_head=kind == "ALIBI")
+        if p.isTriuMask == 1 or p.windowSize or kind == "CAUSAL_MASK":
+            attention.make_causal(end_shift)
+        if p.windowSize:
+            attention.keep((attention.distances() < p.windowSize) | (end_shift.map("Abs").sum() > 0))
+
+
+def _is_tile(mask: Value) -> bool:
+    if mask.example.shape == (_TILE, _TILE) and not same(mask.shape, (_TILE, _TILE)):
+        raise UncoveredError("a mask of dynamic size whose example, being 128 by 128, counts as a compressed one")
+    return same(mask.shape, (_TILE, _TILE))
+
+
+def _attend(p: Any, given: Inputs, queries: Packed, keys: Value, key: Value, value: Value, present: Value) -> Value:
+    """What all of SelfAttention's modes do once they have found their keys."""
+    query, is_bnsd = given["query"], p.inputLayout == "TYPE_BNSD"
+    is_cached = p.calcType not in ("PA_ENCODER", "PREFIX_ENCODER")
+    rows = query if is_bnsd else spread_heads(queries, query, p.headNum)
+    attention = Attention((rows * p.qScale).to(query.dtype) if is_cached and p.qScale != 1 else rows, key, present)
+    scores = attention.scores * p.qkScale
+    if "qk_descale" in given:
+        scores = scores * by_head(given["qk_descale"])
+    if "log_n" in given and p.calcType == "DECODER":
+        scores = scores * given["log_n"][: scores.shape[0]].reshape(-1, 1, 1, 1)
+    elif "log_n" in given:
+        scores = scores * given["log_n"][: scores.shape[2], None]
+    clamps = is_cached and p.clampType == "CLAMP_TYPE_MIN_MAX"
+    attention.scores = scores.at_least(p.clampMin).at_most(p.clampMax) if clamps else scores
+    _apply_mask(attention, p, given, queries.lengths, keys)
+
+    if "vpv_descale" in given:
+        mixed = attention.weigh_int8(value, given["vpv_descale"], given.get("p_scale"))[0]
+    else:
+        mixed = attention.weigh(value)[0]
+    if is_bnsd:
+        return zero_unless(queries.present()[:, None], mixed)
+    mixed = queries.collect(mixed.swap(1, 2), as_tokens(query, p.headNum).shape[0])
+    return mixed if query.ndim == 3 else mixed.reshape(*query.shape[: query.ndim // 2], -1)
+
+
+def _prefill(p: Any, given: Inputs, key_heads: int) -> Value:
+    lengths, key = given["seq_len"], given["key"]
+    query_lengths, key_lengths = (lengths[0], lengths[1]) if lengths.ndim == 2 else (lengths, lengths)
+    if p.inputLayout == "TYPE_BNSD":
+        queries, keys = Packed(query_lengths, given["query"].shape[2]), Packed(key_lengths, key.shape[2])
+        value = given["value"]
+    else:
+        queries, keys = Packed(query_lengths), Packed(key_lengths)
+        key = spread_heads(keys, key, key_heads)
+        value = spread_heads(keys, given["value"], key_heads) if "value" in given else key[..., : p.mlaVHeadSize]
+    return _attend(p, given, queries, keys.lengths, key, value, keys.present()[:, None])
+
+
+def _prefix(p: Any, given: Inputs, key_heads: int) -> Value:
+    lengths, caches = given["kv_seq_len"].to("int64"), (given["key_cache"], given["value_cache"])
+    pages = Pages.of(given["block_tables"], lengths, caches[0].shape[1])
+    key, value = (pages.load(as_tokens(slots_of(cache), key_heads)) for cache in caches)
+    return _attend(p, given, Packed(given["seq_len"]), lengths, key, value, pages.present)
+
+
+def _cached(p: Any, given: Inputs, key_heads: int) -> list[Value]:
+    query, caches, is_bnsd = given["query"], [given["cache_k"], given["cache_v"]], p.inputLayout == "TYPE_BNSD"
+    new, lengths = given["seq_len"].to("int64"), given["token_offset"].to("int64")
+    if p.batchRunStatusEnable:
+        tokens = None if is_bnsd else as_tokens(query, p.headNum).shape[0]
+        new, lengths = drop_idle(given["batch_run_status"], new, lengths, tokens)
+    queries, starts = Packed(new, query.shape[2] if is_bnsd else None), lengths - new
+    if p.calcType == "DECODER" and p.cacheType == "CACHE_TYPE_SWA":
+        starts, lengths = where(starts < 0, -1, starts % p.windowSize), lengths.at_most(p.windowSize)
+    layer = given["layer_id"].to("int64")[0] if caches[0].ndim > 3 else None
+    if "key" in given:
+        caches = [
+            append(x, layer, given[name], queries, starts) for x, name in zip(caches, ("key", "value"), strict=True)
+        ]
+
+    keys = Packed(lengths)
+    key, value = ((cache if layer is None else cache.take(layer))[..., : keys.width, :] for cache in caches)
+    if not is_bnsd:
+        key, value = (x.reshape(*x.shape[:2], key_heads, -1).swap(1, 2) for x in (key, value))
+    return [_attend(p, given, queries, lengths, key, value, keys.present()[:, None]), *caches]
+
+
+def _self_attention(p: Any, **given: Value) -> Any:
+    translate = {"PA_ENCODER": _prefill, "PREFIX_ENCODER": _prefix}.get(p.calcType, _cached)
+    return translate(p, given, p.kvHeadNum or p.headNum)
+
+
+def _load(p: Any, given: Inputs, pages: Pages, name: str) -> Value:
+    cache = given[f"{name}_cache"]
+    rows = pages.load(slots_of(cache.swap(1, 2) if p.inputLayout == "TYPE_BNSD" else cache))
+    if p.quantType != "TYPE_DEQUANT_FUSION":
+        return rows
+    channels = rows.shape[1], 1, rows.shape[3]
+    if p.hasQuantOffset:
+        rows = rows + given[f"{name[0]}_offset"].reshape(*channels)
+    return unpacked_scale(given[f"{name[0]}_descale"]).reshape(*channels) * rows
+
+
+def _paged_attention(p: Any, query: Value, block_tables: Value, context_lens: Value, **given: Value) -> Value:
+    tokens, is_speculative = query.shape[0], "q_seq_lens" in given
+    tables_each = 1 if p.compressType == "COMPRESS_TYPE_UNDEFINED" else p.kvHeadNum or p.headNum
+    lengths = context_lens.to("int64")
+    new = given["q_seq_lens"].to("int64") if is_speculative else constant(1).expand(lengths.shape[0] // tables_each)
+    if p.batchRunStatusEnable:
+        new, lengths = drop_idle(given["batch_run_status"], new, lengths, tokens)
+    queries = Packed(new, None if is_speculative else 1)
+    block_size = given["key_cache"].shape[2 if p.inputLayout == "TYPE_BNSD" else 1]
+    pages = Pages.of(block_tables, lengths, block_size, tables_each)
+    key = _load(p, given, pages, "key")
+    value = _load(p, given, pages, "value") if "value_cache" in given else key[..., : p.mlaVHeadSize]
+
+    is_int8 = query.dtype == "int8"
+    query = query if is_int8 or p.qScale in (0, 1) else (query * p.qScale).to(query.dtype)
+    attention = Attention(spread_heads(queries, query, p.headNum), key, pages.present)
+    scores = attention.scores
+    if "razor_offset" in given:
+        offsets = given["razor_offset"].reshape(-1).take(pages.slots)[:, :, None]
+        scores = (scores.reshape(*offsets.shape[:2], -1, scores.shape[3]) + offsets).reshape(*scores.shape)
+    scores = scores * by_head(given["k_descale"]) if is_int8 else scores
+    scores = scores * given["log_n"].reshape(-1, 1, 1, 1) if "log_n" in given else scores
+    attention.scores = scores * p.qkScale
+    if (mask := given.get("mask")) is not None:
+        is_square = is_speculative and p.maskType == "MASK_TYPE_NORM"
+        first_rows = queries.starts if p.maskType == "MASK_TYPE_SPEC" else lengths - new if is_square else None
+        factor = HIDING_FACTOR if p.mlaVHeadSize and is_speculative and mask.dtype == "bfloat16" else 1
+        attention.add_mask(mask, factor, p.maskType == "MASK_TYPE_ALIBI", first_rows)
+    mixed = attention.weigh_int8(value, given["v_descale"], given.get("p_scale")) if is_int8 else attention.weigh(value)
+    return queries.collect(mixed[0].swap(1, 2), tokens)
+
+
+TRANSLATIONS: dict[str, Callable[..., Any]] = {"SelfAttention": _self_attention, "PagedAttention": _paged_attention}

@@ -1,0 +1,76 @@
+"""Sorting and sampling. A seed fixes the draws, in ATB too, so they become constants."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from atb_py.onnx._errors import UncoveredError
+from atb_py.onnx._values import Value, arange, constant, where
+
+_MOST_ROWS = 512
+_SEED_FROM_CLOCK = 2**32 - 1
+_FILTERED_OUT = -9999
+
+
+def _draws(seed: int, count: int) -> list[float]:
+    """Return the first values of ``rand() / RAND_MAX`` after glibc's ``srand(seed)``."""
+    terms = [((seed or 1) + 2**31) % 2**32 - 2**31]
+    while len(terms) < 31:
+        terms.append(16807 * terms[-1] % (2**31 - 1))
+    terms += terms[:3]
+    while len(terms) < 344 + count:
+        terms.append((terms[-31] + terms[-3]) % 2**32)
+    return [(term >> 1) / 2**31 for term in terms[344:]]
+
+
+def _sort(p: Any, x: Value) -> tuple[Value, Value]:
+    positions = x.top(p.num[0])
+    return x.take_along(positions), positions
+
+
+def _sample(
+    p: Any, probs: Value, topp: Value, topk: Value | None = None, exp: Value | None = None, rand: Value | None = None
+) -> list[Value]:
+    count = max(p.topk, 1) if topk is None else probs.shape[1]
+    order = probs.top(count)
+    ranked = probs.take_along(order).wide()
+    is_in_topk = constant(True, "bool") if topk is None else ~(ranked < ranked.take_along(topk))
+    is_live = is_in_topk & (ranked > 0)
+    sums = where(is_live, ranked, 0).cumsum().to(probs.dtype).wide()
+    is_kept = is_live & (sums < topp if exp is None else sums <= topp)
+    size = is_kept.sum(keep=True).at_least(1)
+    total, in_nucleus = sums.take_along(size - 1), arange(count) < size
+
+    if exp is not None:
+        paces = (ranked / exp).to(probs.dtype)
+        position = where(in_nucleus & ~paces.is_nan(), paces, -np.inf).top(1)
+    else:
+        if rand is None:
+            draws = _draws(p.randSeed, _MOST_ROWS) if topk is None else [_draws(seed, 1)[0] for seed in p.randSeeds]
+            rand = constant(draws, "float32")[: probs.shape[0], None]
+        position = (~(rand * total < sums)).sum(keep=True).at_most(size - 1)
+    position = where(ranked[:, :1].is_nan(), 0, position)
+    results = [order.take_along(position), ranked.take_along(position)]
+    if "LOGPROBS" not in p.topkToppSamplingType or p.logProbsSize == 0:
+        return results
+
+    # ATB counts entries of probability 0 as kept if the sum never gets to topp, and so takes their logarithm.
+    is_cut = (is_live & ~is_kept).sum(keep=True) > 0
+    if exp is not None:
+        is_cut = is_cut | (is_in_topk.sum(keep=True) <= size) & (size < count)
+    rest = where(is_cut, constant(_FILTERED_OUT, "float32"), -np.inf)
+    return [*results, where(in_nucleus, (ranked / total).map("Log"), rest)[:, : p.logProbsSize]]
+
+
+def _multinomial(p: Any, probs: Value) -> Value:
+    if p.randSeed == _SEED_FROM_CLOCK:
+        raise UncoveredError("a seed from the clock")
+    sums = probs.cumsum().to(probs.dtype)[:, None]
+    draws = constant(_draws(p.randSeed, p.numSamples), "float32")[:, None].at_most(sums.reduce("Max", keep=True))
+    return (sums < draws).sum()
+
+
+TRANSLATIONS: dict[str, Callable[..., Any]] = {"Sort": _sort, "TopkToppSampling": _sample, "Multinomial": _multinomial}

@@ -1,0 +1,223 @@
+"""Following an operation, a graph or a function of operations, in which tensors are memory that may be rewritten."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+
+from atb_py import _arrays, _interop
+from atb_py._graph import Graph
+from atb_py._native import core
+from atb_py._operation import EventOperation, Operation
+from atb_py._roles import TensorRole
+from atb_py._tensor import Tensor, TensorDesc
+from atb_py._traced import Chunk, Reshape, TracedTensor
+from atb_py.onnx._errors import ExportError
+from atb_py.onnx._sizes import Dynamic, Shape, example, resolve
+from atb_py.onnx._translator import Translator, further_writes
+from atb_py.onnx._values import Value, constant
+
+
+@dataclass(eq=False)
+class Memory:
+    """``value`` is what it holds now."""
+
+    value: Value
+    is_written: bool = False
+    first_value_is_read: bool = False
+    is_dense: bool = True  # Whether the array that it stands for is contiguous.
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What a traced function gets for a tensor: like ``TracedTensor``, but with dynamic sizes in its shape."""
+
+    memory: Memory
+    views: tuple[Reshape | Chunk, ...] = ()
+
+    @property
+    def shape(self) -> Shape:
+        return self._locate()[0]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def dtype(self) -> str:
+        return self.memory.value.dtype
+
+    @property
+    def format(self) -> str:
+        return self.memory.value.format
+
+    @property
+    def desc(self) -> TensorDesc:
+        return TensorDesc._make((self.shape, self.dtype, self.format))
+
+    def reshape(self, *shape: Any) -> View:
+        if len(shape) == 1 and (callable(shape[0]) or np.iterable(shape[0])):
+            (shape,) = shape
+        return replace(self, views=(*self.views, Reshape(shape if callable(shape) else tuple(shape))))
+
+    def chunk(self, parts: int) -> tuple[View, ...]:
+        return tuple(replace(self, views=(*self.views, Chunk(parts, part))) for part in range(parts))
+
+    def read(self) -> Value:
+        self.memory.first_value_is_read |= not self.memory.is_written
+        whole, (shape, parts, part) = self.memory.value, self._locate()
+        return whole.reshape(*shape) if parts == 1 else replace(whole.reshape(parts, *shape)[part], format=self.format)
+
+    def write(self, value: Value) -> None:
+        whole, (shape, parts, part) = self.memory.value, self._locate()
+        if parts > 1:
+            value = whole.reshape(parts, *shape).put(constant([part]), value[None])
+        self.memory.value = replace(value.reshape(*whole.shape), format=whole.format) if self.views else value
+        self.memory.is_written = True
+
+    def _locate(self) -> tuple[Shape, int, int]:
+        """Return the shape, and which of how many equal parts of the memory it covers."""
+        shape, parts, part = self.memory.value.shape, 1, 0
+        for view in self.views:
+            examples = tuple(map(example, shape))
+            if isinstance(view, Chunk):
+                view(examples)
+                shape, parts, part = (shape[0] // view.parts, *shape[1:]), parts * view.parts, part * view.parts
+                part += view.part
+            else:
+                given: Sequence[Any] = view.shape(shape) if callable(view.shape) else view.shape  # type: ignore[arg-type]
+                wanted = tuple(size if isinstance(size, Dynamic) else int(size) for size in given)
+                Reshape(tuple(map(example, wanted)))(examples)
+                shape = resolve(shape, wanted)
+        return shape, parts, part
+
+    def _has_no_values(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise ExportError("a tensor has no values while it is exported; compute with ATB operations only")
+
+    __array__ = __bool__ = __float__ = __int__ = __getitem__ = _has_no_values
+
+
+class Tracer:
+    """Takes the calls that operations get, and has each translated."""
+
+    stream_id = 0  # For on_stream. ONNX orders nodes by their tensors alone.
+
+    def __init__(self, name: str, translator: Translator) -> None:
+        self.name, self._translator = name, translator
+        self._constants: dict[int, tuple[Any, View]] = {}
+
+    def run(self, function: Callable[..., Any], arguments: Sequence[View | None]) -> list[View | None]:
+        outer = core.swap_tracer(self)  # type: ignore[arg-type]
+        try:
+            results = [self._view(result, TensorRole("")) for result in _as_list(function(*arguments))]
+        finally:
+            core.swap_tracer(outer)
+        for _, view in self._constants.values():
+            if view.memory.is_written and view.memory.first_value_is_read:
+                raise ExportError(
+                    f"{self.name} updates a captured array of shape {list(view.shape)}, but an ONNX model keeps no "
+                    "state between runs; make the array an input, and its new value becomes an output"
+                )
+        return results
+
+    def record(self, operation: Operation, given: Sequence[Any], out: Any) -> Any:
+        """The extension module calls this in place of running the operation."""
+        results = self._call(operation, given, None if out is None else _as_list(out))
+        return results[0] if len(results) == 1 else tuple(results) or None
+
+    def _call(self, operation: Operation, given: Sequence[Any], out: Sequence[Any] | None) -> list[View | None]:
+        if isinstance(operation, EventOperation):
+            return []
+        if len(given) != operation.input_num:
+            operation.infer_shape([None] * len(given))  # Raises.
+        inputs = [self._view(value, role) for value, role in zip(given, operation.inputs, strict=True)]
+        run = self._call_graph if isinstance(operation, Graph) else self._call_operator
+        outputs = run(operation, inputs)
+        targets = [self._view(target, TensorRole("")) for target in out or [None] * len(outputs)]
+        results = []
+        for target, (value, home) in zip(targets, outputs, strict=True):
+            target = home if target is None else target
+            if target is not None and value is not None:
+                target.write(value)
+            results.append(View(Memory(value)) if target is None and value is not None else target)
+        return results
+
+    def _call_operator(self, operation: Operation, inputs: list[View | None]) -> list[tuple[Value | None, View | None]]:
+        """Return each output's value, and the input that receives it unless the caller names another tensor."""
+        for view, role in zip(inputs, operation.inputs, strict=True):
+            if role.strided and view is not None and not view.memory.is_dense:
+                raise ExportError(
+                    f"{operation.name} reads {role.name} through strides, but ONNX tensors are dense; pass a "
+                    "contiguous array, and strides that address it"
+                )
+        values = self._translator.call(operation, [None if view is None else view.read() for view in inputs])
+        written = dict(zip(further_writes(operation), values[operation.output_num :], strict=True))
+        if operation.name == "GroupTopkOperation":  # It alone changes its input even when the output is apart.
+            written[0] = values[0]
+        for index, value in written.items():
+            if (view := inputs[index]) is not None and value is not None:
+                view.write(value)
+        homes = [None if role.in_place_of is None else inputs[role.in_place_of] for role in operation.outputs]
+        return list(zip(values, homes, strict=False))
+
+    def _call_graph(self, graph: Any, inputs: list[View | None]) -> list[tuple[Value | None, View | None]]:
+        before = [None if view is None else view.memory.value for view in inputs]
+        if graph.depends_on_shapes:
+            results = [self._view(result, TensorRole("")) for result in _as_list(graph._function(*inputs))]
+        else:
+            results = self._replay(graph, inputs)
+        written = [x for x, old in zip(inputs, before, strict=True) if x is not None and x.memory.value is not old]
+        return [(None, None) if x is None else (x.read(), x if x in written else None) for x in results]
+
+    def _replay(self, graph: Graph, inputs: list[View | None]) -> list[View | None]:
+        tensors = dict(zip((argument.id for argument in graph.arguments), inputs, strict=True))
+        tensors |= {id: self._view(value, TensorRole("")) for id, value in graph.constants.items()}
+
+        def view_of(traced: TracedTensor | None) -> View | None:
+            if traced is None or (view := tensors.get(traced.id)) is None:
+                return None
+            return replace(view, views=view.views + traced.views) if traced.views else view
+
+        for node in graph.nodes:
+            results = self._call(node.operation, list(map(view_of, node.inputs)), list(map(view_of, node.outputs)))
+            for traced, result in zip(node.outputs, results, strict=True):
+                tensors.setdefault(traced.id, result)
+        return list(map(view_of, graph.results))
+
+    def _view(self, value: Any, role: TensorRole) -> View | None:
+        if value is None or isinstance(value, View):
+            return value
+        if id(value) not in self._constants:
+            array = dense_input(value, role, f"{self.name}: a captured array")
+            captured = self._translator.capture(array, lambda: _to_numpy(array), _arrays.describe(array))
+            self._constants[id(value)] = value, View(Memory(captured, is_dense=is_dense(array)))
+        return self._constants[id(value)][1]
+
+
+def dense_input(value: Any, role: TensorRole, label: str) -> Any:
+    """Return an array or a descriptor for whatever an operation takes as one tensor."""
+    if _arrays.is_array_list(value) and not isinstance(value, TensorDesc):
+        raise ExportError(f"{label} is a list of arrays, which ONNX cannot take as one tensor; stack them")
+    if isinstance(value, (list, tuple, range)) and not isinstance(value, TensorDesc):
+        return _arrays.adapt(value, label, role._replace(on_host=True, as_list=False), False, False, False).value
+    return value
+
+
+def is_dense(array: Any) -> bool:
+    if _interop.is_torch(array):
+        return bool(array.is_contiguous())
+    return not isinstance(array, np.ndarray) or array.flags.c_contiguous
+
+
+def _to_numpy(array: Any) -> Any:
+    if _interop.is_torch(array):
+        array = array.detach().cpu()
+    plain = array.numpy() if isinstance(array, Tensor) else _interop.to_numpy(array, "a captured array")
+    return np.ascontiguousarray(plain, plain.dtype.newbyteorder("=") if not plain.dtype.isnative else None)
+
+
+def _as_list(results: Any) -> list[Any]:
+    return [] if results is None else list(results) if isinstance(results, (tuple, list)) else [results]

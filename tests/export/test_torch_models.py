@@ -1,0 +1,186 @@
+"""PyTorch models that use our operators, and users' own."""
+
+import numpy as np
+import pytest
+from onnxscript import opset18
+
+import atb_py
+from atb_py.onnx import ExportError, export
+from atb_py.testing._precision import to_array
+from support.onnx_models import assert_same_results, op_types, run_model
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("atb_py.torch")
+from support import torch_calls  # noqa: E402
+
+pytestmark = pytest.mark.slow
+ops = torch.ops.atb_py
+BATCH = {0: "batch"}
+
+
+@torch.library.custom_op("mylib::numpy_sin", mutates_args={"output"}, device_types="cpu")
+def numpy_sin(x: torch.Tensor, output: torch.Tensor) -> None:
+    np.sin(x.numpy(), out=output.numpy())
+
+
+@torch.library.custom_op("mylib::scale_and_count", mutates_args={"count"})
+def scale_and_count(x: torch.Tensor, count: torch.Tensor, rows: int, *, factor: float = 2.0) -> torch.Tensor:
+    count += rows
+    return x * factor
+
+
+scale_and_count.register_fake(lambda x, count, rows, factor=2.0: torch.empty_like(x))
+SIN = {"mylib::numpy_sin": lambda x, output: opset18.Sin(x)}
+
+
+class Model(torch.nn.Module):
+    def __init__(self, function, **buffers):
+        super().__init__()
+        self.function = function
+        for name, tensor in buffers.items():
+            self.register_buffer(name, tensor)
+
+    def forward(self, *inputs):
+        return self.function(*inputs, **dict(self.named_buffers()))
+
+
+def check(model, examples, others=None, *, written=(), precision="float", **options):
+    dynamic_shapes = others and (
+        tuple(BATCH if a.shape != b.shape else None for a, b in zip(examples, others, strict=True)),
+    )
+    exported = export(model, examples, dynamic_shapes=dynamic_shapes, **options)
+    for inputs in filter(None, (examples, others)):
+        actual, inputs = run_model(exported, *inputs), [x.clone() for x in inputs]
+        with torch.no_grad():
+            results = model(*inputs)
+        expected = [*(() if results is None else torch_calls.as_tuple(results)), *(inputs[i] for i in written)]
+        assert_same_results(actual, [to_array(x) for x in expected], precision)
+    return exported
+
+
+def sine_into_zeros(x):
+    out = torch.zeros(x.shape)
+    numpy_sin(x, out)
+    return out
+
+
+@pytest.mark.parametrize("others", [None, (torch.randn(4, 3),)])
+def test_a_sine_written_into_zeros_is_a_single_sin(others):
+    model = check(Model(sine_into_zeros), (torch.randn(1, 3),), others, translations=SIN)
+
+    assert op_types(model) == ["Sin"]
+    assert model.graph.input[0].type.tensor_type.shape.dim[0].dim_param == ("batch" if others else "")
+
+
+def test_an_operator_without_a_translation_is_named():
+    with pytest.raises(ExportError, match=r'\{"mylib::numpy_sin": lambda x, output: ...\}.*returns the new output'):
+        export(Model(sine_into_zeros), (torch.randn(1, 3),))
+
+
+def test_writes_reach_views_and_inputs():
+    def forward(x, count):
+        y = x + 1
+        row = y[0]
+        numpy_sin(x[:, :2], y[:, ::2])
+        return scale_and_count(y, count, x.shape[0], factor=3.0), row + 0
+
+    translations = SIN | {scale_and_count: lambda x, count, rows, factor: (x * factor, count + rows)}
+    inputs = [(torch.randn(rows, 4), torch.tensor([7])) for rows in (3, 5)]
+
+    model = check(Model(forward), *inputs, written=[1], translations=translations)
+
+    assert model.graph.output[-1].name == f"{model.graph.input[1].name}_out"
+
+
+@pytest.mark.parametrize("atb_domain", [False, True])
+def test_in_place_and_out_variants(atb_domain):
+    def forward(x, y):
+        z, w = torch.empty_like(x), x * 2
+        ops.addcustom.out(x, y, out=z)
+        ops.addcustom_(w[:, 1:], z[:, :2])
+        return ops.addcustom(ops.addcustom_(z, w), x), w
+
+    inputs = [(torch_calls.ints(rows, 3), torch_calls.ints(rows, 3)) for rows in (2, 5)]
+
+    model = check(Model(forward), *inputs, atb_domain=atb_domain)
+
+    assert op_types(model).count("Addcustom") == 4 * atb_domain
+
+
+def test_a_bfloat16_block_with_parameters_and_pytorchs_own_operators():
+    class Block(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.up, self.gamma = torch.nn.Linear(16, 64), torch.nn.Parameter(torch.randn(16))
+
+        def forward(self, x, lengths):
+            q = ops.swiglu(self.up(ops.rms_norm(x, self.gamma, 1e-12))).unflatten(1, (2, 16))
+            return torch.tanh(ops.attention(q, q, q, lengths, causal=True)).mean(1) * 0.5 + x
+
+    torch.manual_seed(0)
+    model, x, lengths = Block().bfloat16().eval(), torch.randn(9, 16).bfloat16(), torch_calls.lengths(2, 3, 4)
+    x[1] = 0
+
+    exported = export(model, (x[:5], lengths[:2]), dynamic_shapes={"x": {0: "tokens"}, "lengths": BATCH})
+
+    assert_same_results(run_model(exported, x, lengths), [to_array(model(x, lengths))])
+
+
+def test_every_operator_of_the_table_exports():
+    calls = {name: torch_calls.make_call(name) for name in torch_calls.CALLS if name != "laser_attention_backward"}
+
+    def forward(calls):
+        results = {}
+        for name, call in calls.items():
+            returned = getattr(ops, name)(*call.args, **call.kwargs)
+            results[name] = torch_calls.written(name, call) if returned is None else torch_calls.as_tuple(returned)
+        return [x for group in results.values() for x in group]
+
+    tensors = []
+    for call in calls.values():
+        call.on(tensors.append)
+
+    def run(*given):
+        inputs = (x.clone() for x in given)
+        return forward({name: call.on(lambda _: next(inputs)) for name, call in calls.items()})
+
+    check(Model(run), tuple(tensors), precision="quantising")
+
+
+def test_a_registered_graph_exports_by_its_nodes_or_by_its_own_translation():
+    add, offset = atb_py.Operation("AddcustomOperation"), np.arange(3, dtype=np.int32)[None]
+    shift = atb_py.torch.register("exported::shift", lambda x: add(add(x, x), offset))
+    model, inputs = Model(lambda x: torch.ops.exported.shift_(shift(x))), (torch_calls.ints(1, 3),)
+
+    assert op_types(check(model, inputs)) == ["Add"] * 4
+    assert op_types(check(model, inputs, translations={shift: lambda x: x * 2 + offset})).count("Mul") == 2
+
+
+def test_calls_inside_branches_and_composite_operators():
+    library = torch.library.Library("composite", "DEF")
+    library.define("twice(Tensor x) -> Tensor")
+    library.impl("twice", lambda x: ops.sin(ops.sin(x)), "CompositeImplicitAutograd")
+    model = Model(lambda x: torch.cond(x.sum() > 0, torch.ops.composite.twice, lambda x: ops.cos(x), (x,)))
+
+    exported = check(model, (torch.rand(2, 3),))
+
+    x = -torch.rand(2, 3)
+    assert_same_results(run_model(exported, x), [x.cos().numpy()])
+
+
+def test_a_tiny_epsilon_survives():
+    check(Model(lambda x: ops.sin(x) / (x + 1e-9)), (torch.zeros(3),))
+
+
+def test_state_is_refused():
+    total = torch_calls.ints(3)
+
+    with pytest.raises(ExportError, match=r"updates its tensor total.*make the tensor an input"):
+        export(Model(lambda x, total: ops.addcustom_(total, x) + 1, total=total), (torch_calls.ints(3),))
+    with pytest.raises(ExportError, match="make the tensor an input"):
+        export(Model(lambda x: ops.addcustom_(total, x) + 1), (torch_calls.ints(3),))
+
+
+def test_an_operation_that_pytorch_cannot_see_is_refused():
+    with pytest.raises(ExportError, match=r"ElewiseOperation is called directly.*atb_py.torch.register"):
+        export(Model(atb_py.functional.sin), (torch.randn(3),))
