@@ -57,19 +57,19 @@ inline bool operator==(const FastSoftMaxGradParam &left, const FastSoftMaxGradPa
 
 /// One matrix product per sequence and head, on strided parts of flat buffers.
 struct StridedBatchMatmulParam {
-    bool transposeA = false;
-    bool transposeB = false;
-    int32_t batch = 1;
-    int32_t headNum = 1; ///< Query heads.
-    std::vector<int32_t> m;
-    std::vector<int32_t> n;
-    std::vector<int32_t> k;
-    std::vector<int32_t> lda; ///< Elements between rows of A, per sequence; ldb and ldc likewise.
-    std::vector<int32_t> ldb;
-    std::vector<int32_t> ldc;
-    std::vector<int32_t> strideA; ///< Elements between heads of A, per sequence; strideB and strideC likewise.
-    std::vector<int32_t> strideB;
-    std::vector<int32_t> strideC;
+    bool transposeA = false;      ///< A is stored as [k, m].
+    bool transposeB = false;      ///< B is stored as [n, k].
+    int32_t batch = 1;            ///< The length of each list below.
+    int32_t headNum = 1;          ///< Query heads.
+    std::vector<int32_t> m;       ///< Rows of each entry's products.
+    std::vector<int32_t> n;       ///< Their columns.
+    std::vector<int32_t> k;       ///< Their inner size.
+    std::vector<int32_t> lda;     ///< Elements between rows of A, per sequence.
+    std::vector<int32_t> ldb;     ///< As lda, for B.
+    std::vector<int32_t> ldc;     ///< As lda, for the output.
+    std::vector<int32_t> strideA; ///< Elements between heads of A, per sequence.
+    std::vector<int32_t> strideB; ///< As strideA, for B.
+    std::vector<int32_t> strideC; ///< As strideA, for the output.
     uint8_t rsv[8] = {};
 };
 
@@ -84,7 +84,7 @@ inline bool operator==(const StridedBatchMatmulParam &left, const StridedBatchMa
 /// Packs a padded batch of hidden states.
 struct UnpadWithHiddenStateParam {
     std::vector<int32_t> qSeqLen; ///< Each sequence's length.
-    int32_t maxSeqLen = 4096;
+    int32_t maxSeqLen = 4096;     ///< The padded length, at most 4096.
     uint8_t rsv[12] = {};
 };
 
@@ -96,7 +96,7 @@ inline bool operator==(const UnpadWithHiddenStateParam &left, const UnpadWithHid
 /// Pads a packed batch of hidden states with zeros.
 struct PadWithHiddenStateParam {
     std::vector<int32_t> qSeqLen; ///< Each sequence's length.
-    int32_t maxSeqLen = 4096;
+    int32_t maxSeqLen = 4096;     ///< The padded length, at most 4096.
     uint8_t rsv[12] = {};
 };
 
@@ -115,11 +115,11 @@ struct LaserAttentionParam {
     int headNum = 0;                         ///< Query heads.
     std::string inputLayout = "BNSD";        ///< "BNSD" or "SBH".
     float scaleValue = 0.08838834764831843f; ///< The factor on the scores.
-    float keepProb = 1.0f;
-    int preTokens = 2147483647; ///< How far back a query sees when there is a mask.
-    int nextTokens = 1;
-    int sparseMode = 0;
-    int innerPrecise = 1;
+    float keepProb = 1.0f;                   ///< No effect.
+    int preTokens = 2147483647;              ///< How far back a query sees when there is a mask.
+    int nextTokens = 1;                      ///< No effect.
+    int sparseMode = 0;                      ///< No effect.
+    int innerPrecise = 1;                    ///< Must be 1.
     uint8_t rsv[8] = {};
 };
 
@@ -128,11 +128,11 @@ struct LaserAttentionGradParam {
     int headNum = 0;                         ///< Query heads.
     std::string inputLayout = "BNSD";        ///< "BNSD" or "SBH".
     float scaleValue = 0.08838834764831843f; ///< The factor on the scores.
-    float keepProb = 1.0f;
-    int preTokens = 2147483647; ///< How far back a query sees when there is a mask.
-    int nextTokens = 1;
-    int sparseMode = 0;
-    int innerPrecise = 1;
+    float keepProb = 1.0f;                   ///< No effect.
+    int preTokens = 2147483647;              ///< How far back a query sees when there is a mask.
+    int nextTokens = 1;                      ///< No effect.
+    int sparseMode = 0;                      ///< No effect.
+    int innerPrecise = 1;                    ///< Must be 1.
     uint8_t rsv[8] = {};
 };
 

@@ -68,25 +68,25 @@ struct SelfAttentionParam {
     };
 
     QuantType quantType = TYPE_QUANT_UNQUANT;
-    aclDataType outDataType = ACL_DT_UNDEFINED;
-    int32_t headNum = 0;               ///< Query heads.
-    int32_t kvHeadNum = 0;             ///< Key and value heads; 0 means headNum.
-    float qScale = 1.0f;               ///< The factor on the queries.
-    float qkScale = 1.0f;              ///< The factor on the scores, usually 1 / sqrt(head size).
-    bool batchRunStatusEnable = false; ///< Take an input that says which sequences to run.
-    uint32_t isTriuMask = 0;           ///< 1 promises that the mask is causal.
-    CalcType calcType = UNDEFINED;
+    aclDataType outDataType = ACL_DT_UNDEFINED; ///< The result's dtype for int8 queries.
+    int32_t headNum = 0;                        ///< Query heads.
+    int32_t kvHeadNum = 0;                      ///< Key and value heads; 0 means headNum.
+    float qScale = 1.0f;                        ///< The factor on the queries, in the modes with a contiguous cache.
+    float qkScale = 1.0f;                       ///< The factor on the scores, usually 1 / sqrt(head size).
+    bool batchRunStatusEnable = false;          ///< Take an input that says which sequences to run.
+    uint32_t isTriuMask = 0;                    ///< 1 promises that the mask is causal.
+    CalcType calcType = UNDEFINED;              ///< PA_ENCODER has no cache; PREFIX_ENCODER has a paged one.
     KernelType kernelType = KERNELTYPE_DEFAULT;
     ClampType clampType = CLAMP_TYPE_UNDEFINED;
-    float clampMin = 0.0f;
-    float clampMax = 0.0f;
+    float clampMin = 0.0f; ///< The least score under CLAMP_TYPE_MIN_MAX.
+    float clampMax = 0.0f; ///< The greatest score under CLAMP_TYPE_MIN_MAX.
     MaskType maskType = MASK_TYPE_UNDEFINED;
     KvCacheCfg kvcacheCfg = K_CACHE_V_CACHE;
     ScaleType scaleType = SCALE_TYPE_TOR;
     InputLayout inputLayout = TYPE_BSND;
-    uint32_t mlaVHeadSize = 0; ///< If not 0, the values are this many leading elements of each key.
-    CacheType cacheType = CACHE_TYPE_NORM;
-    uint32_t windowSize = 0; ///< Keys that a query sees under a sliding-window mask.
+    uint32_t mlaVHeadSize = 0;             ///< If not 0, the values are this many leading elements of each key.
+    CacheType cacheType = CACHE_TYPE_NORM; ///< CACHE_TYPE_SWA makes the cache a ring of windowSize rows.
+    uint32_t windowSize = 0;               ///< Keys that a query sees under a sliding-window mask.
     uint8_t rsv[64] = {};
 };
 
@@ -133,14 +133,14 @@ struct PagedAttentionParam {
     MaskType maskType = UNDEFINED;
     bool batchRunStatusEnable = false; ///< Take an input that says which sequences to run.
     QuantType quantType = TYPE_QUANT_UNQUANT;
-    aclDataType outDataType = ACL_DT_UNDEFINED;
-    bool hasQuantOffset = false; ///< The int8 caches have offsets as well as scales.
+    aclDataType outDataType = ACL_DT_UNDEFINED; ///< The result's dtype for int8 queries.
+    bool hasQuantOffset = false;                ///< The int8 caches have offsets as well as scales.
     CompressType compressType = COMPRESS_TYPE_UNDEFINED;
     CalcType calcType = CALC_TYPE_UNDEFINED;
     ScaleType scaleType = SCALE_TYPE_TOR;
     InputLayout inputLayout = TYPE_BSND;
     uint32_t mlaVHeadSize = 0; ///< If not 0, the values are this many leading elements of each key.
-    float qScale = 0.0f;
+    float qScale = 0.0f;       ///< The factor on the queries; 0 means 1.
     uint8_t rsv[64] = {};
 };
 
@@ -168,8 +168,8 @@ struct RazorFusionAttentionParam {
     int32_t nextTokens = 0; ///< How far ahead a query sees within a tile.
     int32_t tileQ = 0;      ///< Tiles of queries.
     int32_t tileKv = 0;     ///< Tiles of keys.
-    int32_t textQLen = 0;
-    int32_t textKvLen = 0;
+    int32_t textQLen = 0;   ///< Text queries, which follow the tiles.
+    int32_t textKvLen = 0;  ///< Text keys, which follow the tiles.
     uint8_t rsv[64] = {};
 };
 

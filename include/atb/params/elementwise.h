@@ -59,9 +59,9 @@ struct ElewiseParam {
 
     /// How ELEWISE_QUANT scales and shifts.
     struct QuantParam {
-        float inputScale = 1.0f;
-        bool asymmetric = false;
-        int inputOffset = 0;
+        float inputScale = 1.0f; ///< The multiplier.
+        bool asymmetric = false; ///< Must be false for ELEWISE_DYNAMIC_QUANT.
+        int inputOffset = 0;     ///< Added after scaling.
         uint8_t rsv[20] = {};
     };
 
@@ -80,9 +80,9 @@ struct ElewiseParam {
 
 /// Writes one value wherever a mask is set, or makes a tensor full of it.
 struct FillParam {
-    bool withMask = true; ///< False takes no inputs and gives a tensor of shape outDim.
-    SVector<float> value; ///< Exactly one value.
-    SVector<int64_t> outDim;
+    bool withMask = true;    ///< False takes no inputs and gives a tensor of shape outDim.
+    SVector<float> value;    ///< Exactly one value.
+    SVector<int64_t> outDim; ///< The output's shape, without a mask.
     uint8_t rsv[8] = {};
 };
 

@@ -26,8 +26,8 @@ struct GroupTopkParam {
         SUM_MULTI_MAX = 1,
     };
 
-    int32_t groupNum = 1;
-    int32_t k = 0; ///< Groups kept.
+    int32_t groupNum = 1; ///< Equal groups of neighbouring experts.
+    int32_t k = 0;        ///< Groups kept.
     GroupMultiFlag groupMultiFlag = UNDEFINED;
     uint16_t n = 1; ///< With SUM_MULTI_MAX, a group scores the sum of its n largest values.
     uint8_t rsv[12] = {};
@@ -35,13 +35,13 @@ struct GroupTopkParam {
 
 /// Routes tokens to experts: sigmoid, bias, best groups, top k, normalisation.
 struct FusedAddTopkDivParam {
-    uint32_t groupNum = 1;
+    uint32_t groupNum = 1;  ///< Equal groups of neighbouring experts.
     uint32_t groupTopk = 1; ///< Groups kept.
     uint32_t n = 1;         ///< A group scores the sum of its n largest values.
     uint32_t k = 1;         ///< Experts chosen per token.
     ActivationType activationType = ACTIVATION_SIGMOID;
-    bool isNorm = true; ///< Make each token's weights sum to scale.
-    float scale = 1.0f;
+    bool isNorm = true;               ///< Make each token's weights sum to scale.
+    float scale = 1.0f;               ///< Applied only with isNorm.
     bool enableExpertMapping = false; ///< Map the chosen experts through a table.
     uint8_t rsv[27] = {};
 };

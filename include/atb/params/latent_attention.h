@@ -24,15 +24,15 @@ struct MlaPreprocessParam {
         UNQUANT = 3,
     };
 
-    uint32_t wdqDim = 0;
-    uint32_t qRopeDim = 0;
-    uint32_t kRopeDim = 0;
-    float epsilon = 1e-5f;
-    int32_t qRotaryCoeff = 2;
-    int32_t kRotaryCoeff = 2;
-    bool transposeWdq = true;
-    bool transposeWuq = true;
-    bool transposeWuk = true;
+    uint32_t wdqDim = 0;      ///< No effect.
+    uint32_t qRopeDim = 0;    ///< No effect.
+    uint32_t kRopeDim = 0;    ///< No effect.
+    float epsilon = 1e-5f;    ///< Added to the mean square.
+    int32_t qRotaryCoeff = 2; ///< No effect.
+    int32_t kRotaryCoeff = 2; ///< No effect.
+    bool transposeWdq = true; ///< No effect.
+    bool transposeWuq = true; ///< No effect.
+    bool transposeWuk = true; ///< No effect.
     CacheMode cacheMode = KVCACHE;
     QuantMode quantMode = PER_TENSOR_QUANT_ASYMM;
     uint8_t rsv[34] = {};

@@ -24,7 +24,7 @@ struct ConcatParam {
 
 /// Cuts a tensor into consecutive pieces along an axis.
 struct SplitParam {
-    int32_t splitDim = 0;
+    int32_t splitDim = 0;        ///< The axis to cut.
     int32_t splitNum = 2;        ///< The number of outputs.
     SVector<int32_t> splitSizes; ///< The pieces' lengths; empty makes them equal.
     uint8_t rsv[8] = {};
@@ -64,7 +64,7 @@ struct RepeatParam {
 
 /// Overwrites a box of the first input with the second, in place.
 struct SetValueParam {
-    SVector<int64_t> starts;
+    SVector<int64_t> starts;  ///< The box's first position on each axis.
     SVector<int64_t> ends;    ///< Exclusive.
     SVector<int64_t> strides; ///< Must all be 1.
     uint8_t rsv[8] = {};
@@ -72,7 +72,7 @@ struct SetValueParam {
 
 /// Picks slices along an axis by index.
 struct GatherParam {
-    int64_t axis = 0;
+    int64_t axis = 0;      ///< The axis that the indices pick along; not negative.
     int64_t batchDims = 0; ///< Leading axes that the input and the indices share.
     uint8_t rsv[16] = {};
 };
@@ -86,7 +86,7 @@ struct IndexAddParam {
     };
 
     IndexType indexType = INDEX_UNDEFINED;
-    int64_t axis = 0;
+    int64_t axis = 0; ///< The axis that the indices pick along.
     uint8_t rsv[16] = {};
 };
 

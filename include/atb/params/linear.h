@@ -21,9 +21,9 @@ struct LinearParam {
         PER_TOKEN = 2,
     };
 
-    bool transposeA = false; ///< The input is stored as [k, m].
-    bool transposeB = true;  ///< The weight is stored as [n, k].
-    bool hasBias = true;
+    bool transposeA = false;                    ///< The input is stored as [k, m].
+    bool transposeB = true;                     ///< The weight is stored as [n, k].
+    bool hasBias = true;                        ///< Take a bias, which is the default.
     aclDataType outDataType = ACL_DT_UNDEFINED; ///< The result's dtype for int8 inputs; undefined for float ones.
     bool enAccum = false;                       ///< Add the product to a float32 accumulator, in place.
     MatmulType matmulType = MATMUL_UNDEFINED;
@@ -33,10 +33,10 @@ struct LinearParam {
 
 /// Multiplies by a compressed int8 weight. For Ascend310P only; a 910B refuses it.
 struct LinearSparseParam {
-    bool transposeA = false;
-    bool transposeB = true;
-    uint32_t tilingK = 8;
-    uint32_t tilingN = 8;
+    bool transposeA = false; ///< Not used on a 910B.
+    bool transposeB = true;  ///< Not used on a 910B.
+    uint32_t tilingK = 8;    ///< Not used on a 910B.
+    uint32_t tilingN = 8;    ///< Not used on a 910B.
     uint8_t rsv[12] = {};
 };
 

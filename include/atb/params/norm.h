@@ -21,9 +21,9 @@ struct LayerNormParam {
     /// Settings for the plain normalisation.
     struct NormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        int32_t beginNormAxis = 0; ///< The first of the trailing axes that are normalised.
-        int32_t beginParamsAxis = 0;
+        float epsilon = 1e-5f;       ///< Added to the variance.
+        int32_t beginNormAxis = 0;   ///< The first of the trailing axes that are normalised.
+        int32_t beginParamsAxis = 0; ///< No effect.
         DynamicQuantType dynamicQuantType = DYNAMIC_QUANT_UNDEFINED;
         uint8_t rsv[20] = {};
     };
@@ -31,8 +31,8 @@ struct LayerNormParam {
     /// Settings for adding a residual first, and returning that sum too.
     struct PreNormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        uint64_t opMode = 0;
+        float epsilon = 1e-5f;       ///< Added to the variance.
+        uint64_t opMode = 0;         ///< Must be 0.
         float zoomScaleValue = 1.0f; ///< The factor on the residual.
         uint8_t rsv[20] = {};
     };
@@ -40,8 +40,8 @@ struct LayerNormParam {
     /// Settings for adding a residual first.
     struct PostNormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        uint64_t opMode = 0;
+        float epsilon = 1e-5f;       ///< Added to the variance.
+        uint64_t opMode = 0;         ///< Must be 0.
         float zoomScaleValue = 1.0f; ///< The factor on the residual.
         uint8_t rsv[20] = {};
     };
@@ -66,9 +66,9 @@ struct LayerNormWithStrideParam {
     /// Settings for the plain normalisation.
     struct NormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        int32_t beginNormAxis = 0;
-        int32_t beginParamsAxis = 0;
+        float epsilon = 1e-5f;       ///< Added to the variance.
+        int32_t beginNormAxis = 0;   ///< The first of the trailing axes that are normalised.
+        int32_t beginParamsAxis = 0; ///< No effect.
         DynamicQuantType dynamicQuantType = DYNAMIC_QUANT_UNDEFINED;
         uint8_t rsv[20] = {};
     };
@@ -76,18 +76,18 @@ struct LayerNormWithStrideParam {
     /// Settings for adding a residual first, and returning that sum too.
     struct PreNormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        uint64_t opMode = 0;
-        float zoomScaleValue = 1.0f;
+        float epsilon = 1e-5f;       ///< Added to the variance.
+        uint64_t opMode = 0;         ///< Must be 0.
+        float zoomScaleValue = 1.0f; ///< No effect.
         uint8_t rsv[20] = {};
     };
 
     /// Settings for adding a residual first.
     struct PostNormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        uint64_t opMode = 0;
-        float zoomScaleValue = 1.0f;
+        float epsilon = 1e-5f;       ///< Added to the variance.
+        uint64_t opMode = 0;         ///< Must be 0.
+        float zoomScaleValue = 1.0f; ///< No effect.
         uint8_t rsv[20] = {};
     };
 
@@ -120,7 +120,7 @@ struct RmsNormParam {
     /// Settings for the plain normalisation.
     struct NormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
+        float epsilon = 1e-5f;      ///< Added to the mean square.
         double layerNormEps = 1e-5; ///< Checked, but takes no part in the result.
         bool rstd = false;          ///< Also output the reciprocal of the root mean square.
         PrecisionMode precisionMode = HIGH_PRECISION_MODE;
@@ -132,16 +132,16 @@ struct RmsNormParam {
     /// Settings for adding a residual first, and returning that sum too.
     struct PreNormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        bool hasBias = false;
+        float epsilon = 1e-5f; ///< Added to the mean square.
+        bool hasBias = false;  ///< Take a bias, before the residual.
         uint8_t rsv[23] = {};
     };
 
     /// Settings for adding a residual first.
     struct PostNormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        bool hasBias = false;
+        float epsilon = 1e-5f; ///< Added to the mean square.
+        bool hasBias = false;  ///< Take a bias, before the residual.
         uint8_t rsv[23] = {};
     };
 
@@ -174,9 +174,9 @@ struct RmsNormWithStrideParam {
     /// Settings for the plain normalisation.
     struct NormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        double layerNormEps = 1e-5;
-        bool rstd = false;
+        float epsilon = 1e-5f;      ///< Added to the mean square.
+        double layerNormEps = 1e-5; ///< No effect.
+        bool rstd = false;          ///< Must be false.
         PrecisionMode precisionMode = HIGH_PRECISION_MODE;
         ModelType modelType = LLAMA_MODEL;
         DynamicQuantType dynamicQuantType = DYNAMIC_QUANT_UNDEFINED;
@@ -186,16 +186,16 @@ struct RmsNormWithStrideParam {
     /// Settings for adding a residual first, and returning that sum too.
     struct PreNormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        bool hasBias = false;
+        float epsilon = 1e-5f; ///< Added to the mean square.
+        bool hasBias = false;  ///< No effect.
         uint8_t rsv[23] = {};
     };
 
     /// Settings for adding a residual first.
     struct PostNormParam {
         QuantType quantType = QUANT_UNQUANT;
-        float epsilon = 1e-5f;
-        bool hasBias = false;
+        float epsilon = 1e-5f; ///< Added to the mean square.
+        bool hasBias = false;  ///< No effect.
         uint8_t rsv[23] = {};
     };
 
@@ -208,13 +208,13 @@ struct RmsNormWithStrideParam {
 
 /// LayerNorm of each head, with a scale per head and no shift.
 struct CohereLayerNormParam {
-    float epsilon = 1e-5f;
+    float epsilon = 1e-5f; ///< Added to the variance.
     uint8_t rsv[32] = {};
 };
 
 /// Adds rows of a residual chosen by index, then applies RmsNorm.
 struct GatherPreRmsNormParam {
-    float epsilon = 1e-5f;
+    float epsilon = 1e-5f; ///< Added to the mean square.
     uint8_t rsv[28] = {};
 };
 

@@ -27,13 +27,13 @@ struct ReduceParam {
     };
 
     ReduceType reduceType = REDUCE_UNDEFINED;
-    SVector<int64_t> axis;
+    SVector<int64_t> axis; ///< The axes to remove, counted from the front.
     uint8_t rsv[8] = {};
 };
 
 /// Turns scores into probabilities over some axes.
 struct SoftmaxParam {
-    SVector<int64_t> axes;
+    SVector<int64_t> axes; ///< [-1], or consecutive axes counted from the front.
     uint8_t rsv[8] = {};
 };
 

@@ -11,7 +11,7 @@ namespace atb::infer {
 /// Applies the rotary position embedding to queries and keys.
 struct RopeParam {
     int32_t rotaryCoeff = 4; ///< Pieces per head, rotated in pairs: 2 pairs the halves, the head size pairs neighbours.
-    int32_t cosFormat = 0;
+    int32_t cosFormat = 0;   ///< 0: the tables have a row per token. 1: a row per position in a sequence.
     uint8_t rsv[8] = {};
 };
 
@@ -35,9 +35,9 @@ struct DynamicNTKParam {
 
 /// Stores a normalised latent vector and a rotated key in a paged cache.
 struct NormRopeReshapeParam {
-    uint32_t precisionMode = 0;
-    uint32_t rotaryCoeff = 2;
-    float epsilon = 1e-5f;
+    uint32_t precisionMode = 0; ///< No effect.
+    uint32_t rotaryCoeff = 2;   ///< Must be 2.
+    float epsilon = 1e-5f;      ///< Added to the mean square.
     uint8_t rsv[16] = {};
 };
 
