@@ -80,6 +80,7 @@ def describes(mode, operation):
 
 def check_notes(operation):
     modes = [mode for mode in MODES[operation.name] if describes(mode, operation)]
+    returned = [operation.inputs[role.in_place_of] for role in operation.outputs if role.in_place_of is not None]
 
     assert modes
     for mode in modes:
@@ -88,7 +89,7 @@ def check_notes(operation):
             assert ("on the host" in note) == role.on_host, role.name
             if role.in_place_of is not None:
                 assert note.startswith(f"{operation.inputs[role.in_place_of].name}, in place")
-            elif "unless" not in note:
+            elif "unless" not in note and role not in returned:
                 assert ("in place" in note) == role.written, role.name
 
 

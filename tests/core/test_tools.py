@@ -39,6 +39,8 @@ def test_profiler_sees_each_node(add, ints, tmp_path):
         (["info"], ["host", "8 x Ascend910B", atb_py.__version__]),
         (["ops"], atb_py.operators()),
         (["ops", "Addcustom", "--param", '{"addcustomDim": -2}'], ["addcustomDim  -2", "int32"]),
+        (["ops", "PagedAttention"], ["Tensors of --param '{", "contextLens (on the host)", "int32[2] = [150, 17]"]),
+        (["ops", "AllReduce"], ["""Tensors of --param '{"rank": 0, "rankSize": 2}'"""]),
     ],
 )
 @pytest.mark.host_only
@@ -52,7 +54,10 @@ def test_commands(capsys, words, texts):
 @pytest.mark.parametrize("name", atb_py.operators())
 def test_every_operator_can_be_shown(capsys, name):
     assert main(["ops", name]) == 0
-    assert capsys.readouterr().out.startswith(name)
+
+    printed = capsys.readouterr().out
+    assert printed.startswith(name)
+    assert ("defaults are refused" in printed) == (name == "LinearSparseOperation")
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import atb_py
+from atb_py import _samples
+from atb_py._samples.draw import Sample
 from atb_py._table import format_table
 
 
@@ -56,6 +58,46 @@ def _tensor_rows(operation: atb_py.Operation) -> Iterator[tuple[str, ...]]:
             yield f"  {side}", role.name + (f" ({', '.join(notes)})" if notes else ""), *(kinds or [""] * columns)
 
 
+def _show_input(value: Any) -> str:
+    if value is None:
+        return "None"
+    if isinstance(value, list):
+        return f"a list of {len(value)}, each like {_show_input(value[0])}"
+    if isinstance(value, atb_py.Tensor):
+        return str(value.desc)
+    desc = atb_py.TensorDesc(value.shape, value.dtype)
+    return f"{desc} = {value.tolist()}" if desc.dtype.startswith("int") and value.size <= 8 else str(desc)
+
+
+def _show_call(name: str, sample: Sample) -> str:
+    operation = atb_py.Operation(name, sample.param)
+    rows = [
+        ("    in", role.name, _show_input(value)) for role, value in zip(operation.inputs, sample.inputs, strict=True)
+    ]
+    outputs = zip(operation.outputs, operation.infer_shape(sample.inputs), strict=True)
+    rows += [("    out", role.name, str(desc)) for role, desc in outputs]
+    return f"  --param '{json.dumps(sample.param)}'\n{format_table(rows)}"
+
+
+def _two_ranks(defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a collective's parameter for rank 0 of two. Creating the operation does not communicate."""
+    fields = {"rank": 0, "rankSize": 2}
+    exchange = {"sendCounts": [4, 4], "sdispls": [0, 4], "recvCounts": [4, 4], "rdispls": [0, 4]}
+    return fields | exchange if "rdispls" in defaults else fields
+
+
+def _first_accepted(name: str, params: list[dict[str, Any]]) -> tuple[str, str]:
+    """Return words for the first of the parameters that is accepted, and its tensors; or else the last refusal."""
+    for param in params:
+        try:
+            tensors = format_table(list(_tensor_rows(atb_py.Operation(name, param))))
+        except atb_py.AtbError as error:
+            tensors = f"  Give --param to see them, since the defaults are refused: {error.message}"
+        else:
+            return f" of --param '{json.dumps(param)}'" if param else "", tensors
+    return "", tensors
+
+
 def run(arguments: argparse.Namespace) -> None:
     names = atb_py.operators()
     param = arguments.param_file.read_bytes() if arguments.param_file else arguments.param
@@ -66,14 +108,16 @@ def run(arguments: argparse.Namespace) -> None:
         return
     name = f"{arguments.name}Operation" if f"{arguments.name}Operation" in names else arguments.name
     values = atb_py.default_param(name)
-    try:
-        operation = atb_py.Operation(name, param)
-    except atb_py.AtbError as error:
-        if param is not None:
-            raise
-        tensors = f"  Give --param to see them, since the defaults are refused: {error.message}"
+    samples = []
+    if param is None:
+        samples = [_samples.make_sample(label) for label in _samples.labels() if _samples.operator_of(label) == name]
+        others = [_two_ranks(values)] if "rankSize" in values else [sample.param for sample in samples]
+        whose, tensors = _first_accepted(name, [{}, *others])
     else:
-        values, tensors = operation.param, format_table(list(_tensor_rows(operation)))
+        operation = atb_py.Operation(name, param)
+        values, whose, tensors = operation.param, "", format_table(list(_tensor_rows(operation)))
     print(f"{name}: {_summary(name)}".rstrip(": "))
     print(f"\nParameter:\n{format_table(list(_field_rows(values, _typed_param(name)))) or '  no fields'}")
-    print(f"\nTensors, with a column for each accepted combination:\n{tensors}")
+    print(f"\nTensors{whose}, with a column for each accepted combination:\n{tensors}")
+    if samples:
+        print("\nCalls that work:", *(_show_call(name, sample) for sample in samples), sep="\n")
