@@ -219,6 +219,7 @@ void Call::Allocate(size_t index, const atb::TensorDesc &desc)
     const ArrayKind kind = model != nullptr ? model->kind : ArrayKind::NUMPY;
     if (IsEmpty(desc)) {
         output.given = py::none();
+        output.desc = desc; // Where it may not be empty, Setup's refusal then shows its shape.
         return;
     }
     if (kind == ArrayKind::TENSOR || desc.format != ACL_FORMAT_ND) {
