@@ -1,7 +1,7 @@
 """Ascend C kernels on the host, with the checker and without."""
 
+import ctypes
 import multiprocessing
-import resource
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -66,13 +66,22 @@ def checker_cost() -> list[harness.Result]:
     return figures
 
 
+def peak_memory() -> int:
+    """In KiB, since the last call."""
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    Path("/proc/self/clear_refs").write_text("5")
+    return peak
+
+
 def checked_time_and_memory(elements: int) -> tuple[float, int]:
-    """Seconds, and KiB beyond the peak of an unchecked run."""
+    """Seconds, and KiB beyond what an unchecked run holds."""
     call = swiglu_call(elements)
     call()
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    ctypes.CDLL(None).malloc_trim(0)  # Or the checker would reuse what is free, unseen.
+    peak_memory()
+    before, start = peak_memory(), time.thread_time()
     checked(call)()
-    return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    return time.thread_time() - start, peak_memory() - before
 
 
 @harness.benchmark("The checker's growth from 16M to 160M elements")

@@ -80,10 +80,15 @@ struct Core {
         return flags;
     }
 
-    void ResetVectorState()
+    void ResetMask()
     {
         mask[0] = mask[1] = ~uint64_t{0};
         maskIsCounter = false;
+    }
+
+    void ResetVectorState()
+    {
+        ResetMask();
         atomicMode = AtomicMode::NONE;
     }
 

@@ -77,12 +77,13 @@ void RunElementwise(const Elementwise &call, int32_t count, Site site)
     }
     // Most of a kernel's calls come this way, with nothing to do but check the bounds.
     Instruction instruction(OP_NAMES[static_cast<int>(call.op)], PIPE_V, site);
-    const Runs run{uint64_t{BitsOf(call.dstType) / 8} * count};
-    const void *a = instruction.Read(call.b ? "src0" : "src", *call.a, run);
+    const uint32_t bits = BitsOf(call.dstType);
+    const Runs run{uint64_t{bits / 8} * count};
+    const uint8_t *a = instruction.Read(call.b ? "src0" : "src", *call.a, run);
     const void *b = call.b ? static_cast<const void *>(instruction.Read("src1", *call.b, run)) : &call.scalar;
-    core.mask[0] = core.mask[1] = ~uint64_t{0};
-    core.maskIsCounter = false;
-    FunctionOf(call)(instruction.Write("dst", *call.dst, run), a, b, count);
+    core.ResetMask();
+    RunDense(core, FunctionOf(call), instruction.Write("dst", *call.dst, run), bits, a, bits, b, call.b ? bits : 0,
+             count);
 }
 
 void RunCast(const LocalRef &dst, ElementType to, const LocalRef &src, ElementType from, AscendC::RoundMode mode,
@@ -93,16 +94,24 @@ void RunCast(const LocalRef &dst, ElementType to, const LocalRef &src, ElementTy
         return;
     }
     RequireCastMode(instruction, from, to, mode);
+    Core &core = instruction.core;
+    const simd::CastSettings settings{from, to, mode, core.dequantizeScale};
+    const LaneFunction cast = simd::VectorUnit().findCast(settings);
+    if (repeats.mask.form == Mask::Form::Counted && !core.watched && !core.saturates) {
+        const uint64_t count = repeats.mask.length;
+        const uint8_t *values = instruction.Read("src", src, {(count * BitsOf(from) + 7) / 8});
+        uint8_t *results = instruction.Write("dst", dst, {(count * BitsOf(to) + 7) / 8});
+        core.ResetMask();
+        return RunDense(core, cast, results, BitsOf(to), values, BitsOf(from), &settings, 0, count);
+    }
     const Lanes lanes(instruction, repeats.mask, repeats.repeat, std::max({BitsOf(from), BitsOf(to), 16u}));
     if ((from == ElementType::I4 || to == ElementType::I4) && lanes.repeats != 0 &&
         lanes.End(lanes.repeats - 1) % 2 != 0) {
         instruction.Suspect(Hazard::PARAMETER_RANGE, "covers an odd number of int4b_t elements; use an even count");
     }
-    const simd::CastSettings settings{from, to, mode, instruction.core.dequantizeScale};
     const Operand source = lanes.Place("src", src, BitsOf(from), repeats.src0);
     RunLaneMap(instruction, lanes,
-               {simd::VectorUnit().findCast(settings), lanes.Place("dst", dst, BitsOf(to), repeats.dst), &source,
-                nullptr, &settings, to});
+               {cast, lanes.Place("dst", dst, BitsOf(to), repeats.dst), &source, nullptr, &settings, to});
 }
 
 } // namespace atb_py::ascendc

@@ -26,7 +26,12 @@ uint8_t *GlobalMemory::Scratch(uint64_t bytes)
 void GlobalMemory::Stream(uint8_t *dst, const uint8_t *src, uint64_t bytes)
 {
     isStreaming_ = true;
-    simd::VectorUnit().stream(dst, src, bytes);
+    // The pieces end on cache lines, since only whole ones are streamed.
+    const uint64_t step = readAhead.IsActive() ? ReadAhead::STEP_ELEMENTS * sizeof(float) : bytes + 64;
+    for (uint64_t done = 0, end = step - reinterpret_cast<uintptr_t>(dst) % 64; done < bytes; done = end, end += step) {
+        readAhead.Step();
+        simd::VectorUnit().stream(dst + done, src + done, std::min(end, bytes) - done);
+    }
 }
 
 void GlobalMemory::Fence()

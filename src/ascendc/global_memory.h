@@ -5,6 +5,7 @@
 #include <string>
 
 #include "ascendc/launch.h"
+#include "ascendc/read_ahead.h"
 #include "ascendc_api/base.h"
 
 namespace atb_py::ascendc {
@@ -35,6 +36,7 @@ public:
         regions_ = launch.regions;
         regionCount_ = launch.regionCount;
         lookups_ = 0;
+        readAhead.Stop();
     }
 
     /// The block that holds `bytes` bytes at `ref`, or else the one that they overrun, or else one of kind NONE.
@@ -62,6 +64,8 @@ public:
             Fence();
         }
     }
+
+    ReadAhead readAhead;
 
 private:
     static constexpr size_t CACHE_SIZE = 16;

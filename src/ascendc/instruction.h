@@ -112,6 +112,9 @@ public:
         core.spin.progressed |= access == Access::WRITE;
         const GmBlock block = core.global.Find(tensor, runs.Extent());
         blockBytes_ = block.size;
+        if (access == Access::READ && runs.count == 1) {
+            core.global.readAhead.Note(block.begin, block.size, tensor.data + runs.offset, runs.bytes);
+        }
         if (core.watched || !block.Holds(tensor.data, runs.Extent())) {
             return UseGlobalSlowly(operand, block, tensor, runs, access);
         }

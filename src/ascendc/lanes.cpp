@@ -60,8 +60,7 @@ Lanes::Lanes(const Instruction &instruction, Mask mask, int64_t repeat, uint32_t
             instruction.Fail(Hazard::PARAMETER_RANGE,
                              Format("is given a count of %ld; use 0 or more", static_cast<int64_t>(mask.length)));
         }
-        core.mask[0] = core.mask[1] = ~uint64_t{0};
-        core.maskIsCounter = false;
+        core.ResetMask();
     } else if (mask.form == Mask::Form::Bits) {
         core.mask[0] = mask.bits[0];
         core.mask[1] = core.maskIsCounter ? 0 : mask.bits[1];
@@ -173,22 +172,27 @@ void Lanes::CheckOverlap(const Instruction &instruction, const Operand &dst, con
     if (repeats == 0) {
         return;
     }
-    const auto endOf = [&](const Operand &operand) { return operand.At(repeats - 1, End(0) - 1) + BLOCK_BYTES; };
+    const auto endOf = [&](const Operand &operand) {
+        return std::max(operand.At(repeats - 1, End(repeats - 1) - 1),
+                        operand.At(repeats - 1 - (repeats > 1), End(0) - 1)) +
+               operand.Bytes();
+    };
     const bool sameStart = dst.tensor->data == src.tensor->data;
     if (endOf(dst) <= src.tensor->data || endOf(src) <= dst.tensor->data ||
         (sameStart && dst.bits <= src.bits && IsDense(dst) && IsDense(src)) ||
+        (sameStart && dst.bits == src.bits && dst.strides.block == 1 && src.strides.block == 1 &&
+         dst.strides.repeat == src.strides.repeat && dst.strides.repeat * BLOCK_BYTES >= dst.Bytes(End(0))) ||
         (sameStart && mayAccumulate && (dst.strides.repeat == 0 || src.strides.repeat == 0))) {
         return;
     }
-    // For each block of UB: the latest repeat that wrote it, from 1, and the first lane that it put there.
+    // For each block that either spans: the latest repeat that wrote it, from 1, and the first lane that it put there.
     struct Written {
         uint64_t repeat;
         uint32_t lane;
     };
-    std::vector<Written> blocks(MEMORY_BYTES[UB] / BLOCK_BYTES);
-    const auto blockAt = [&](const uint8_t *address) -> Written & {
-        return blocks[(address - instruction.core.memory[UB]) / BLOCK_BYTES];
-    };
+    const uint8_t *start = std::min(dst.tensor->data, src.tensor->data);
+    std::vector<Written> blocks((std::max(endOf(dst), endOf(src)) - start) / BLOCK_BYTES + 1);
+    const auto blockAt = [&](const uint8_t *address) -> Written & { return blocks[(address - start) / BLOCK_BYTES]; };
     const char *problem = nullptr;
     uint64_t repeat = 0;
     for (; repeat < repeats && problem == nullptr; ++repeat) {
@@ -234,8 +238,10 @@ void RunLaneMap(Instruction &instruction, const Lanes &lanes, const LaneMap &map
         }
     };
     if (lanes.IsDense(map.dst) && (!map.a || lanes.IsDense(*map.a)) && (!map.b || lanes.IsDense(*map.b))) {
-        return compute(map.dst.tensor->data, map.a ? map.a->tensor->data : nullptr,
-                       map.b ? map.b->tensor->data : map.constants, lanes.total);
+        RunDense(instruction.core, map.function, map.dst.tensor->data, map.dst.bits,
+                 map.a ? map.a->tensor->data : nullptr, map.a ? map.a->bits : 0,
+                 map.b ? map.b->tensor->data : map.constants, map.b ? map.b->bits : 0, lanes.total);
+        return saturates ? Saturate(map.dst.tensor->data, lanes.total, map.dstType) : void();
     }
     alignas(64) uint8_t roomA[REPEAT_BYTES], roomB[REPEAT_BYTES], results[REPEAT_BYTES];
     for (uint64_t repeat = 0; repeat < lanes.repeats; ++repeat) {

@@ -113,6 +113,22 @@ private:
 /// Computes `count` consecutive lanes. `b` is a second source, or the call's constants.
 using LaneFunction = void (*)(void *dst, const void *a, const void *b, size_t count);
 
+/// The same, with the core's reads fetched ahead meanwhile. `bBits` is 0 for constants, and `a` may be null with
+/// `aBits` 0.
+inline void RunDense(Core &core, LaneFunction function, uint8_t *dst, uint32_t dstBits, const uint8_t *a,
+                     uint32_t aBits, const void *b, uint32_t bBits, uint64_t count)
+{
+    ReadAhead &readAhead = core.global.readAhead;
+    if (!readAhead.IsActive()) {
+        return function(dst, a, b, count);
+    }
+    for (uint64_t at = 0; at < count; at += ReadAhead::STEP_ELEMENTS) {
+        readAhead.Step();
+        function(dst + at * dstBits / 8, a + at * aBits / 8, static_cast<const uint8_t *>(b) + at * bBits / 8,
+                 std::min(count - at, ReadAhead::STEP_ELEMENTS));
+    }
+}
+
 /// An instruction whose every destination lane depends on the same lane of its sources.
 struct LaneMap {
     LaneFunction function;

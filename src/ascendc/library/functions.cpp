@@ -13,7 +13,7 @@ namespace {
 constexpr const char *FUNCTION_NAMES[] = {ATB_PY_FUNCTIONS(ATB_PY_NAME)};
 #undef ATB_PY_NAME
 
-constexpr uint32_t CHUNK = 512;
+constexpr uint32_t CHUNK = ReadAhead::STEP_ELEMENTS;
 
 /// The functions that have no vector loop.
 float Evaluate(Function function, float a, float b)
@@ -42,7 +42,7 @@ float Evaluate(Function function, float a, float b)
     }
 }
 
-void RunOnFloats(const FunctionCall &call, uint32_t count)
+void RunOnFloats(const FunctionCall &call, uint32_t count, ReadAhead &readAhead)
 {
     const uint32_t size = BitsOf(call.type) / 8;
     const auto scalar = static_cast<float>(call.scalar);
@@ -52,6 +52,7 @@ void RunOnFloats(const FunctionCall &call, uint32_t count)
     alignas(64) float results[CHUNK];
     for (uint32_t first = 0; first < count; first += CHUNK) {
         const uint32_t length = std::min(CHUNK, count - first);
+        readAhead.Step();
         call.a != nullptr ? Widen(a, call.a->data + first * size, call.type, length) : void();
         call.b != nullptr ? Widen(b, call.b->data + first * size, call.type, length) : void();
         if (!simd::VectorUnit().applyFunction(call.function, results, a, b, scalar, length)) {
@@ -112,8 +113,9 @@ void RunFunction(const FunctionCall &call, const LocalRef &scratch, uint32_t cou
             instruction.Flow({dst, size}, {source->data, size}, count);
         }
     }
-    call.type == ElementType::F16 || call.type == ElementType::F32 ? RunOnFloats(call, count)
-                                                                   : RunOnIntegers(call, count);
+    call.type == ElementType::F16 || call.type == ElementType::F32
+        ? RunOnFloats(call, count, instruction.core.global.readAhead)
+        : RunOnIntegers(call, count);
 }
 
 } // namespace atb_py::ascendc

@@ -163,3 +163,33 @@ TEST(AFaultLeavesTheProcessUsable)
         CHECK(z == std::vector<int32_t>(1000, 4));
     }
 }
+
+TEST(CallsThatRunInPiecesWhileFetchingAheadAreExact)
+{
+    // The tensors are large enough for their reads to be fetched ahead, and for the stores to be streamed.
+    constexpr uint32_t tile = 2600, count = 1700 * tile;
+    std::vector<int16_t> x(count + 1), z(x.size());
+    for (uint32_t i = 0; i < x.size(); ++i) {
+        x[i] = i % 2039;
+    }
+    Launch launch(4);
+    const auto xGm = launch.In(x), zGm = launch.In(z, "z");
+    launch.Run([&] {
+        InitSocState();
+        const auto narrow = Ub<int16_t>(0, tile);
+        const auto wide = Ub<float>(8192, tile);
+        const DataCopyExtParams run{1, 2 * tile, 0, 0, 0};
+        for (uint32_t at = 1 + GetBlockIdx() * tile; at < count; at += 4 * tile) {
+            DataCopyPad(narrow, xGm[at], run, {});
+            PipeBarrier<PIPE_ALL>();
+            Cast(wide, narrow, RoundMode::CAST_NONE, tile);
+            Add(wide, wide, wide, tile);
+            Adds(wide, wide, 1.0f, tile);
+            Cast(narrow, wide, RoundMode::CAST_RINT, tile);
+            PipeBarrier<PIPE_ALL>();
+            DataCopyPad(zGm[at], narrow, run);
+            PipeBarrier<PIPE_ALL>();
+        }
+    });
+    CHECK(z[0] == 0 && std::equal(x.begin() + 1, x.end(), z.begin() + 1, [](int a, int b) { return b == 2 * a + 1; }));
+}
