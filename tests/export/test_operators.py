@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import atb_py
+from atb_py import _samples
 from atb_py.onnx._operators import TRANSLATIONS
 from support import bf16, f16, f32, i8, i32, i64, u32
 from support.matrices import nz_tensor, packed_scales
@@ -428,14 +429,26 @@ def test_an_export_matches_the_kernels_at_other_sizes_too(label, atb_domain):
     check_export(operation, make(5), make(6), precision="quantising" if quantises else "float", atb_domain=atb_domain)
 
 
-def test_every_translation_has_a_case_and_a_row_in_the_manual():
+WITHOUT_A_CASE = set(TRANSLATIONS) - {f"{name}Operation" for name, _, _ in CASES.values()}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("label", [x for x in _samples.labels() if _samples.operator_of(x) in WITHOUT_A_CASE])
+def test_the_other_operators_export_their_sample_calls(label):
+    sample = _samples.make_sample(label)
+    operation = atb_py.Operation(_samples.operator_of(label), sample.param)
+
+    check_export(operation, sample.inputs, precision="quantising")
+
+
+def test_the_manual_lists_what_is_translated():
     page = (Path(__file__).parents[2] / "docs/onnx.md").read_text()
     covered, uncovered = page.split("## What is translated")[1].split("These have no translation")[:2]
 
     def named(text):
         return {f"{word}Operation" for word in re.findall(r"\w+", text.split("\n## ")[0])} & set(atb_py.operators())
 
-    assert {f"{name}Operation" for name, _, _ in CASES.values()} == set(TRANSLATIONS) == named(covered)
+    assert set(TRANSLATIONS) == named(covered) <= set(map(_samples.operator_of, _samples.labels()))
     assert not named(uncovered) & set(TRANSLATIONS)
 
 

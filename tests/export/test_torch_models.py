@@ -127,7 +127,7 @@ def test_a_bfloat16_block_with_parameters_and_pytorchs_own_operators():
 
 
 def test_every_operator_of_the_table_exports():
-    calls = {name: torch_calls.make_call(name) for name in torch_calls.CALLS if name != "laser_attention_backward"}
+    calls = {name: torch_calls.make_call(name) for name in torch_calls.CALLS}
 
     def forward(calls):
         results = {}

@@ -39,6 +39,21 @@ def fill():
     return load_extension(FAULTY, name="faulty", check=True).fill
 
 
+def test_export_to_onnx_from_npu_tensors(add):
+    pytest.importorskip("onnxruntime")
+    from support.onnx_models import op_types, run_model
+
+    class Model(torch.nn.Module):
+        def forward(self, x, y):
+            return torch.ops.atb_py.sin(add(x, y))
+
+    model, x, y = Model(), *torch.randn(2, 5, 7)
+    exported = atb_py.onnx.export(model, (x.npu(), y.npu()), translations={add: lambda x, y: x + y})
+
+    assert op_types(exported) == ["Add", "Sin"]
+    torch.testing.assert_close(torch.from_numpy(run_model(exported, x, y)[0]), model(x.npu(), y.npu()).cpu())
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.int32])
 @pytest.mark.parametrize("device", ["npu", "npu:3"])
 def test_values(add, dtype, device):

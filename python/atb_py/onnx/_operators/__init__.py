@@ -7,10 +7,36 @@ returns the outputs, and then the new values of any other inputs that it writes.
 from collections.abc import Callable
 from typing import Any
 
-from atb_py.onnx._operators import attention, cache, elementwise, latent, layout, linear, norm, rope, routing, sampling
+from atb_py.onnx._operators import (
+    attention,
+    cache,
+    elementwise,
+    fused,
+    latent,
+    layout,
+    linear,
+    norm,
+    rope,
+    routing,
+    sampling,
+    unpacked,
+)
 
 TRANSLATIONS: dict[str, Callable[..., Any]] = {
     f"{name}Operation": translation
-    for family in (attention, cache, elementwise, latent, layout, linear, norm, rope, routing, sampling)
+    for family in (
+        attention,
+        cache,
+        elementwise,
+        fused,
+        latent,
+        layout,
+        linear,
+        norm,
+        rope,
+        routing,
+        sampling,
+        unpacked,
+    )
     for name, translation in family.TRANSLATIONS.items()
 }

@@ -46,7 +46,7 @@ class Attention:
         self.scores = self.products(query, key)
 
     def products(self, query: Value, key: Value) -> Value:
-        return (self._grouped(query.to("float32")) @ key.to("float32").swap()).reshape(*query.shape[:3], key.shape[2])
+        return (self.grouped(query.to("float32")) @ key.to("float32").swap()).reshape(*query.shape[:3], key.shape[2])
 
     def distances(self, shift: Value | None = None) -> Value:
         """Return how far each key lies before each query, the first of which stands at ``shift``."""
@@ -83,14 +83,14 @@ class Attention:
             weight_scale: Rounds the weights, of which the largest is 1, to int8 after scaling them head by head.
         """
         shape = self.scores.shape
-        scores = where(self._present[:, :, None], self._grouped(self.scores), -np.inf).reshape(*shape)
+        scores = where(self._present[:, :, None], self.grouped(self.scores), -np.inf).reshape(*shape)
         largest = scores.reduce("Max", keep=True)
         weights = (scores - where(largest > -np.inf, largest, 0)).map("Exp")
         total = weights.sum(keep=True)
         if weight_scale is not None:
             weights = (weights * by_head(weight_scale)).map("Round").at_least(-128).at_most(127)
         # What lies beyond a sequence may be NaN, which a weight of 0 would not hide.
-        mixed = self._grouped(weights) @ zero_unless(self._present, value.to("float32"))
+        mixed = self.grouped(weights) @ zero_unless(self._present, value.to("float32"))
         return mixed.reshape(*shape[:3], value.shape[3]) / where(total.equals(0), 1, total), largest, total
 
     def weigh_int8(self, value: Value, descale: Value, weight_scale: Value | None) -> tuple[Value, Value, Value]:
@@ -99,7 +99,7 @@ class Attention:
         mixed, largest, total = self.weigh(value, weight_scale)
         return mixed * by_head(descale), largest, total
 
-    def _grouped(self, x: Value) -> Value:
+    def grouped(self, x: Value) -> Value:
         """The query heads that share a key head become further queries."""
         return x.reshape(x.shape[0], self._key_heads, -1, x.shape[3])
 

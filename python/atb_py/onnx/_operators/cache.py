@@ -14,7 +14,7 @@ def slots_of(cache: Value, is_nz: bool = False) -> Value:
     return (from_nz(cache) if is_nz else cache).merge(0, 1)
 
 
-def _store(cache: Value, slots: Value, tokens: Value, only: Value, is_nz: bool = False) -> Value:
+def store(cache: Value, slots: Value, tokens: Value, only: Value, is_nz: bool = False) -> Value:
     rows = slots_of(cache, is_nz)
     rows = rows.put(slots, tokens.reshape(-1, *rows.shape[1:]), only)
     return to_nz(rows.reshape(*from_nz(cache).shape), cache.shape[3]) if is_nz else rows.reshape(*cache.shape)
@@ -36,11 +36,11 @@ def _store_by_head(
     base, start, length, moved = (x.take(sequence[:, 0]) for x in (first, gap_start, gap, shift))
     in_gap = (position >= start) & (position < start + length)
     targets = base + position - where(position >= start, moved, 0)
-    cache = _store(cache, targets.reshape(-1), tokens, (is_used & (base >= 0) & ~in_gap).reshape(-1))
+    cache = store(cache, targets.reshape(-1), tokens, (is_used & (base >= 0) & ~in_gap).reshape(-1))
     if not averages:
         return cache
     sums = zero_unless(sequences.present(), sequences.spread(zero_unless(in_gap, tokens))).sum(1)
-    return _store(cache, (first + gap_start).reshape(-1), sums / gap[..., None], ((first >= 0) & (gap > 0)).reshape(-1))
+    return store(cache, (first + gap_start).reshape(-1), sums / gap[..., None], ((first >= 0) & (gap > 0)).reshape(-1))
 
 
 def _reshape_and_cache(
@@ -54,7 +54,7 @@ def _reshape_and_cache(
     pairs = [(tensors[f"{name}_cache"], tensors[name]) for name in ("key", "value") if name in tensors]
     if wins is None or seq_len is None:
         is_nz = p.kvCacheCfg == "K_CACHE_V_CACHE_NZ"
-        return [_store(cache, slot_mapping, new, slot_mapping >= 0, is_nz) for cache, new in pairs]
+        return [store(cache, slot_mapping, new, slot_mapping >= 0, is_nz) for cache, new in pairs]
     averages = getattr(p, "compressType", "") == "COMPRESS_TYPE_KVHEAD_ROPE"
     return [_store_by_head(cache, new, slot_mapping, wins, seq_len, offset_index, averages) for cache, new in pairs]
 

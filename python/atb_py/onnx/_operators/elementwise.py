@@ -80,7 +80,7 @@ def _swish(x: Value, scale: float = 1) -> Value:
     return x * (x if scale == 1 else x * scale).map("Sigmoid")
 
 
-def _swiglu(x: Value) -> Value:
+def swiglu(x: Value) -> Value:
     gate, linear = x.halves()
     return _swish(gate) * linear
 
@@ -105,7 +105,7 @@ _ACTIVATIONS: dict[str, Callable[..., Any]] = {
     "SWISH": lambda p, x: _swish(x, p.scale),
     "LOG": lambda p, x: x.map("Log"),
     "SIGMOID": lambda p, x: x.map("Sigmoid"),
-    "SWIGLU_FORWARD": lambda p, x: _swiglu(x),
+    "SWIGLU_FORWARD": lambda p, x: swiglu(x),
     "SWIGLU_BACKWARD": _swiglu_backward,
 }
 
@@ -145,7 +145,7 @@ TRANSLATIONS: dict[str, Callable[..., Any]] = {
     "Addcustom": lambda p, x, y: x + y,
     "Elewise": lambda p, **inputs: _ELEWISE[p.elewiseType.removeprefix("ELEWISE_")](p, **inputs),
     "Activation": lambda p, **inputs: _ACTIVATIONS[p.activationType.removeprefix("ACTIVATION_")](p, **inputs),
-    "SwigluQuant": lambda p, x: quantise_rows(_swiglu(x)),
+    "SwigluQuant": lambda p, x: quantise_rows(swiglu(x)),
     "Where": lambda p, cond, x, y: where(_true(cond), x, y),
     "Fill": _fill,
     "Softmax": _softmax,

@@ -1,4 +1,4 @@
-"""Attention whose queries and keys have a rotary part of their own, and LaserAttention."""
+"""Attention whose queries and keys have a rotary part of their own."""
 
 from __future__ import annotations
 
@@ -90,21 +90,7 @@ def _ring(p: Any, query_nope: Value, query_rope: Value, seq_len: Value, **given:
     return mixed, where(has_keys, log_sum, 0)[..., 0].swap()
 
 
-def _laser(p: Any, query: Value, key: Value, value: Value, **optional: Value | None) -> list[Value]:
-    placeholder, is_sbh = constant(0, "float32").expand(*query.shape), p.inputLayout == "SBH"
-    if is_sbh:
-        sizes = zip((query, key, value), (192, 256, _HEAD_SIZE), strict=True)
-        query, key, value = (x.reshape(*x.shape[:2], -1, size).transpose(1, 2, 0, 3) for x, size in sizes)
-    attention = Attention(query, key[..., : query.shape[3]], constant([[[True]]], "bool"))
-    attention.scores = attention.scores * p.scaleValue
-    if optional["atten_mask"] is not None:
-        attention.make_causal(window=p.preTokens + 1)
-    mixed, largest, total = attention.weigh(value)
-    return [largest[..., 0], total[..., 0], placeholder, mixed.transpose(2, 0, 1, 3).merge(2) if is_sbh else mixed]
-
-
 TRANSLATIONS: dict[str, Callable[..., Any]] = {
     "MultiLatentAttention": lambda p, **given: (_prefill if p.calcType == "CALC_TYPE_PREFILL" else _decode)(p, **given),
     "RingMLA": _ring,
-    "LaserAttention": _laser,
 }

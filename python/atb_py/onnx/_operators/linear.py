@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from atb_py.onnx._operators.packing import Packed, as_nd, from_nz, nz_block, to_nz, unpacked_scale, zero_unless
+from atb_py.onnx._operators.packing import Packed, as_nd, from_nz, nz_block, strided, to_nz, unpacked_scale, zero_unless
 from atb_py.onnx._sizes import broadcast, same
-from atb_py.onnx._values import Value, arange, constant, where
+from atb_py.onnx._values import Value, arange, concat, constant, where
 
 
-def _multiply(a: Value, b: Value) -> Value:
+def multiply(a: Value, b: Value) -> Value:
     if a.dtype != "int8":
         return a @ b
     # Runtimes let products with a signed factor saturate on some CPUs, so both are shifted to uint8.
@@ -38,7 +38,7 @@ def _linear(
     def by_column(terms: Value) -> Value:
         return terms[:, None] if terms.ndim == 2 and x.ndim == 3 else terms
 
-    result = _multiply(x.swap() if p.transposeA else x, weight)
+    result = multiply(x.swap() if p.transposeA else x, weight)
     if bias is not None:
         result = (result.to(x.dtype) if bias.dtype == x.dtype else result) + by_column(bias)
     if deq_scale is not None:
@@ -56,7 +56,7 @@ def _transdata(p: Any, x: Value) -> Value:
     return to_nz(x.pad(1, (rows + 15) // 16 * 16).pad(2, (columns + block - 1) // block * block), block)
 
 
-def _groups(ends: Value) -> Packed:
+def groups_of(ends: Value) -> Packed:
     ends = ends.to("int64")
     return Packed(ends - where(arange(ends.shape[0]) > 0, ends.take(arange(ends.shape[0]) - 1), 0))
 
@@ -70,11 +70,11 @@ def _routed(
     weight_scale: Value | None = None,
     input_scale: Value | None = None,
 ) -> Value:
-    groups, count, is_up = _groups(expert_count), expert_index.shape[0], p.groupedMatmulType == "GROUPED_MATMUL_UP"
+    groups, count, is_up = groups_of(expert_count), expert_index.shape[0], p.groupedMatmulType == "GROUPED_MATMUL_UP"
     tokens = zero_unless(arange(count) < groups.ends[-1], expert_index)
     rows = groups.spread(tokens if is_up else arange(count))
     weight = as_nd(weight)
-    products = _multiply(input.take(rows), weight.swap() if p.transposeB else weight)
+    products = multiply(input.take(rows), weight.swap() if p.transposeB else weight)
     if weight_scale is not None and input_scale is not None:
         products = products.to("float32") * weight_scale[:, None] * input_scale.take(rows)[..., None]
     products = groups.collect(products, count)
@@ -84,9 +84,23 @@ def _routed(
 
 
 def _grouped_add(p: Any, x: Value, weight: Value, group_list: Value, acc: Value) -> Value:
-    groups = _groups(group_list)
+    groups = groups_of(group_list)
     x, weight = (zero_unless(groups.present(), groups.spread(y)) for y in (x if p.transposeA else x.swap(), weight))
     return acc + (x.swap() @ weight).reshape(*acc.shape)
+
+
+def _strided_batch(p: Any, a: Value, b: Value) -> Value:
+    def matrices(x: Value, rows: int, columns: int, is_transposed: bool, stride: int, pitch: int, start: int) -> Value:
+        steps = (1, pitch) if is_transposed else (pitch, 1)
+        return strided(x, (p.headNum, rows, columns), (stride, *steps), [start])
+
+    products, a_start, b_start = [], 0, 0
+    for i, (m, n, k) in enumerate(zip(p.m, p.n, p.k, strict=True)):
+        left = matrices(a, m, k, p.transposeA, p.strideA[i], p.lda[i], a_start)
+        product = left @ matrices(b, k, n, p.transposeB, p.strideB[i], p.ldb[i], b_start)
+        products.append((product.swap(0, 1) if p.strideC[i] < p.ldc[i] else product).reshape(-1))
+        a_start, b_start = a_start + p.headNum * m * k, b_start + p.headNum * k * n
+    return concat(products)
 
 
 TRANSLATIONS: dict[str, Callable[..., Any]] = {
@@ -94,4 +108,5 @@ TRANSLATIONS: dict[str, Callable[..., Any]] = {
     "Transdata": _transdata,
     "GroupedMatmulWithRouting": _routed,
     "GroupedMatmulInplaceAdd": _grouped_add,
+    "StridedBatchMatmul": _strided_batch,
 }
