@@ -168,6 +168,14 @@ def test_calls_inside_branches_and_composite_operators():
     assert_same_results(run_model(exported, x), [x.cos().numpy()])
 
 
+def test_one_example_for_two_inputs_leaves_them_apart():
+    x, y = torch_calls.ints(2, 3)
+
+    model = export(Model(ops.addcustom), (x, x))
+
+    np.testing.assert_array_equal(run_model(model, x, y)[0], x + y)
+
+
 def test_a_tiny_epsilon_survives():
     check(Model(lambda x: ops.sin(x) / (x + 1e-9)), (torch.zeros(3),))
 

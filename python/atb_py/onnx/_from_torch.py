@@ -69,6 +69,8 @@ def _stand_in_nodes(inputs: Sequence[onnxscript.onnx_types.TensorType], number: 
 def from_torch(
     model: torch.nn.Module, examples: tuple[Any, ...], dynamic_shapes: Any, translator: Translator
 ) -> ir.Model:
+    # PyTorch would take two examples that share memory for one input.
+    examples = pytree.tree_map_only(torch.Tensor, lambda x: x.new_empty_strided(x.shape, x.stride()), examples)
     # With this setting an example of size 1 may stand for any size.
     with torch.no_grad(), fx_config.patch(backed_size_oblivious=True), ExitStack() as cleanup:  # type: ignore[attr-defined]
         unnamed = pytree.tree_map_only(str, lambda _: torch.export.Dim.DYNAMIC, dynamic_shapes)
