@@ -163,7 +163,7 @@ std::map<uint64_t, std::map<std::string, KernelTotals>> openReports;
 std::atomic<size_t> openReportCount{0};
 uint64_t lastReportId = 0;
 
-[[maybe_unused]] const int forkHandlers =
+[[maybe_unused]] const int reportForkHandlers =
     pthread_atfork([] { reportsMutex.lock(); }, [] { reportsMutex.unlock(); }, [] { reportsMutex.unlock(); });
 
 bool IsPrinted()

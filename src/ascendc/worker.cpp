@@ -12,15 +12,6 @@
 #include "ascendc/report.h"
 
 namespace atb_py::ascendc {
-namespace {
-
-using Clock = std::chrono::steady_clock;
-
-/// How long a worker that has its share of the cores leaves the rest to threads that are still waking.
-constexpr auto SHARE_PATIENCE = std::chrono::microseconds(300);
-
-/// How long every core may poll in vain. Only the unchecked mode allows for a writer outside the launch.
-constexpr auto CHECKED_POLL_LIMIT = std::chrono::seconds(1), POLL_LIMIT = std::chrono::seconds(10);
 
 class Stack {
 public:
@@ -39,6 +30,16 @@ public:
 
     void *const pages;
 };
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// How long a worker that has its share of the cores leaves the rest to threads that are still waking.
+constexpr auto SHARE_PATIENCE = std::chrono::microseconds(300);
+
+/// How long every core may poll in vain. Only the unchecked mode allows for a writer outside the launch.
+constexpr auto CHECKED_POLL_LIMIT = std::chrono::seconds(1), POLL_LIMIT = std::chrono::seconds(10);
 
 /// What a thread keeps from one launch to the next. The latest returned is the first reused, being still in cache.
 template <class T> class Spares {

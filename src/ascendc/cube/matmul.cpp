@@ -5,17 +5,11 @@
 #include "lib/matmul_intf.h"
 
 namespace atb_py::ascendc {
-namespace {
-
-/// IterateAll works in panels of this size, whatever the tiling's base sizes are.
-constexpr uint64_t PANEL_ROWS = 256, PANEL_COLUMNS = 512;
 
 /// Some of the rows and columns of the core's share of C.
 struct Tile {
     uint64_t row, rows, column, columns;
 };
-
-} // namespace
 
 struct MatmulSums {
     Tile tile{};
@@ -23,6 +17,9 @@ struct MatmulSums {
 };
 
 namespace {
+
+/// IterateAll works in panels of this size, whatever the tiling's base sizes are.
+constexpr uint64_t PANEL_ROWS = 256, PANEL_COLUMNS = 512;
 
 /// A or B as it is stored.
 class Stored {
@@ -109,6 +106,11 @@ void RequireReady(const MatmulState &state, const char *call, Site site)
             Format("%s is to compute %d x %d x %d of %d x %d x %d, in tiles of %d x %d; all must be positive, "
                    "so check the tiling, and return early on blocks past usedCoreNum",
                    call, t.singleCoreM, t.singleCoreN, t.singleCoreK, t.M, t.N, t.Ka, t.baseM, t.baseN));
+    }
+    if (int64_t{t.baseM} * t.baseN > runtime::L0C_BYTES / SUM_BYTES) {
+        CurrentCore().Fail(Hazard::LOCAL_CAPACITY, site,
+                           Format("%s has tiles of %d x %d sums, which do not fit L0C; use a smaller baseM or baseN",
+                                  call, t.baseM, t.baseN));
     }
 }
 
@@ -255,6 +257,16 @@ Tile TileAt(const TCubeTiling &tiling, uint64_t number, uint64_t height, uint64_
 }
 
 } // namespace
+
+void RequireMatmulClients(Site site)
+{
+    const Core &core = CurrentCore();
+    if (core.launch->vectorsPerGroup == 0) {
+        core.Fail(Hazard::CROSS_CORE_DEADLOCK, site,
+                  "REGIST_MATMUL_OBJ has the AIC wait for its AIVs, but the kernel has none; define ASCENDC_CUBE_ONLY "
+                  "before the include, or mark the kernel __mix__(1, 2)");
+    }
+}
 
 void StartMatmul(MatmulState &state, const TCubeTiling *tiling, Site site)
 {

@@ -101,6 +101,24 @@ TEST(BuffersAreConsecutiveAndQueuesRotate)
     });
 }
 
+TEST(TilingDataAndTheUserWorkspace)
+{
+    struct Tiling {
+        uint32_t length, value;
+    };
+    std::vector<uint32_t> words{3, 77};
+    std::vector<uint8_t> workspace(RESERVED_WORKSPACE + 8);
+    Launch launch;
+    launch.In(words);
+    launch.Workspace(workspace);
+    launch.Run([&] {
+        REGISTER_TILING_DEFAULT(Tiling);
+        GET_TILING_DATA(tiling, words.data());
+        GetUserWorkspace(GetSysWorkSpacePtr())[tiling.length] = tiling.value;
+    });
+    CHECK(workspace[RESERVED_WORKSPACE + 3] == 77);
+}
+
 TEST(PrintfTakesItsTypesFromTheArguments)
 {
     const Capture output(stdout);

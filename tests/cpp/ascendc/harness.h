@@ -57,12 +57,17 @@ public:
         spec.type = type;
     }
 
+    template <class T> GlobalTensor<T> Bind(const GmRegion &region)
+    {
+        regions_.push_back(region);
+        GlobalTensor<T> tensor;
+        tensor.SetGlobalBuffer(reinterpret_cast<T *>(region.begin), region.size / sizeof(T));
+        return tensor;
+    }
+
     template <class T> GlobalTensor<T> Bind(std::vector<T> &data, const char *name, GmRegion::Role role)
     {
-        regions_.push_back({reinterpret_cast<uint8_t *>(data.data()), data.size() * sizeof(T), role, name});
-        GlobalTensor<T> tensor;
-        tensor.SetGlobalBuffer(data.data(), data.size());
-        return tensor;
+        return Bind<T>({reinterpret_cast<uint8_t *>(data.data()), data.size() * sizeof(T), role, name});
     }
 
     template <class T> GlobalTensor<T> In(std::vector<T> &data, const char *name = "x")

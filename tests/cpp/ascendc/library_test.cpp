@@ -86,6 +86,8 @@ template <class T> void CheckFunctions()
     CHECK_CALL(Fmod, std::fmod(a, b), x, y, LENGTH);
     CHECK_CALL(GeGLU, a * TanhGelu(b), x, y, LENGTH);
     CHECK_CALL(SwiGLU, a * b * Logistic(b / 2), x, y, 0.5f, LENGTH);
+    CHECK_CALL((Exp<T, 15>), std::exp(a), x, LENGTH);
+    CHECK_CALL((Exp<T, 0, true>), std::exp(a), x, LENGTH);
     CHECK_CALL((Exp<T, 15>), std::exp(a), x, Ub<uint8_t>(16384, 256), LENGTH);
 }
 

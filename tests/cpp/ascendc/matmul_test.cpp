@@ -158,6 +158,30 @@ TEST(MatmulOnCubeCoresSumsPartsOfK)
     CHECK_CONTAINS(launch.FaultOf(kernel), "error[gm-out-of-bounds]: Iterate reads A");
 }
 
+TEST(MatmulRefusesWhatCannotWork)
+{
+    TCubeTiling tiling = TilingFor(16, 16, 16, 1);
+    std::vector<float> x(256), z(256);
+    Launch launch(1, KernelType::CUBE);
+    const auto xGm = launch.In(x), zGm = launch.Out(z);
+    const auto kernel = [&] {
+        TPipe pipe;
+        Matmul<InGm<float>, InGm<float>, InGm<float>> mm;
+        REGIST_MATMUL_OBJ(&pipe, nullptr, mm, &tiling);
+        mm.SetTensorA(xGm);
+        mm.SetTensorB(xGm);
+        mm.GetTensorC(zGm);
+    };
+    const Capture errors(stderr);
+    CHECK_CONTAINS(launch.FaultOf(kernel), "define ASCENDC_CUBE_ONLY");
+    launch.spec.type = KernelType::MIX_1_1;
+    CHECK_CONTAINS(launch.FaultOf(kernel), "GetTensorC finds no tile");
+    tiling.baseM = 1 << 20;
+    CHECK_CONTAINS(launch.FaultOf(kernel), "do not fit L0C");
+    tiling = {};
+    CHECK_CONTAINS(launch.FaultOf(kernel), "all must be positive");
+}
+
 TEST(ATilingCoversTheProductAndFitsTheCore)
 {
     for (uint32_t seed = 0; seed < 300; ++seed) {

@@ -89,6 +89,13 @@ void Exp(const LocalTensor<T> &dst, const LocalTensor<T> &src, uint32_t count, A
     Exp(dst, src, static_cast<int32_t>(count), site);
 }
 
+/// Levels 0 and 1 pass for the instruction's `isSetMask`.
+template <class T, uint8_t taylorExpandLevel, class = std::enable_if_t<(taylorExpandLevel > 1)>>
+void Exp(const LocalTensor<T> &dst, const LocalTensor<T> &src, uint32_t count, ATB_PY_SITE)
+{
+    Exp(dst, src, static_cast<int32_t>(count), site);
+}
+
 template <class T, class U, bool isReuseSource = false>
 void Axpy(const LocalTensor<T> &dst, const LocalTensor<U> &src, U scalar, const LocalTensor<uint8_t> &, uint32_t count,
           ATB_PY_SITE)

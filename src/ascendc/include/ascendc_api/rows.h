@@ -1,7 +1,6 @@
 // The library's calls on the rows of a matrix. Most come with a scratch tensor `tmp` and without.
 #pragma once
 
-#include "debug.h"
 #include "reduce.h"
 #include "row_tilings.h"
 
@@ -126,6 +125,9 @@ template <class Tiling> RowShape ShapeOf(const Tiling &tiling)
 {
     return {uint64_t{tiling.bLength} * tiling.sLength, tiling.originalHLength, tiling.hLength};
 }
+
+inline float FloatOf(float value) { return value; }
+inline float FloatOf(bfloat16_t value) { return AscendC::ToFloat(value); }
 
 template <class T> constexpr uint64_t PaddedToBlocks(uint64_t elements)
 {
@@ -253,14 +255,16 @@ ATB_PY_QUANT((ATB_PY_LOCAL scale, ATB_PY_LOCAL offset, uint32_t channels, uint32
 ATB_PY_QUANT((ATB_PY_LOCAL scale, ATB_PY_LOCAL offset, ATB_PY_SITE),
              ATB_PY_CHANNELS(scale.GetSize(), src.GetSize()), {scale, offset, 1, 0})
 
-#define ATB_PY_DEQUANT(Scale, ...)                                                                                     \
+#define ATB_PY_DEQUANT(Scale, Wide, ...)                                                                               \
     ATB_PY_ROW_CALL((class T, class U), AscendDequant, (ATB_PY_LOCAL dst, const LocalTensor<int32_t> &src, Scale scale), \
                     (DequantParams shape, ATB_PY_SITE),                                                                \
                     ATB_PY_REQUIRE_TYPE(AscendDequant, T, half, bfloat16_t, float);                                    \
+                    static_assert(_host::IS_ONE_OF<U, float, bfloat16_t, Wide>,                                        \
+                                  "AscendDequant takes float or bfloat16_t scales, or a tensor of uint64_t");          \
                     _host::ScaleRows({"AscendDequant", dst, src, tmp, {shape.m, shape.calCount, shape.n}, site},       \
                                      __VA_ARGS__))
-ATB_PY_DEQUANT(const LocalTensor<U> &, {scale, {}, 1, 0})
-ATB_PY_DEQUANT(U, {{}, {}, static_cast<float>(_host::PrintArgument(scale).real), 0})
+ATB_PY_DEQUANT(const LocalTensor<U> &, uint64_t, {scale, {}, 1, 0})
+ATB_PY_DEQUANT(U, float, {{}, {}, _host::FloatOf(scale), 0})
 
 #define ATB_PY_SELECT_BY_MASK(Name, isSecond, ...)                                                                     \
     template <class T, class U, bool isReuseMask = true>                                                               \
@@ -281,6 +285,7 @@ ATB_PY_SELECT_BY_MASK(SelectWithBytesMask, false, T scalar, ATB_PY_LOCAL src)
                     (ATB_PY_LOCAL dst, ATB_PY_LOCAL src, const uint32_t dstShape[], const uint32_t srcShape[]),        \
                     (ATB_PY_SITE),                                                                                     \
                     static_assert(0 <= axis && axis < dim && dim <= 2, #Name " on the 910B takes 1 or 2 dimensions");  \
+                    static_assert(sizeof(T) <= 4, #Name " on the 910B takes types of 1, 2 or 4 bytes");                \
                     const uint32_t columns = dstShape[dim - 1];                                                        \
                     _host::BroadcastAxis({#Name, dst, src, tmp, {dim == 2 ? dstShape[0] : 1, columns, columns}, site}, \
                                          uint64_t{dim == 2 ? srcShape[0] : 1} * srcShape[dim - 1], axis == dim - 1))

@@ -51,6 +51,8 @@ struct MatmulTarget {
     bool isSequential;
 };
 
+/// Fails if this AIC has no AIV to serve.
+ATB_PY_PRIMITIVE void RequireMatmulClients(Site site);
 ATB_PY_PRIMITIVE void StartMatmul(MatmulState &state, const TCubeTiling *tiling, Site site);
 ATB_PY_PRIMITIVE bool MultiplyNextTile(MatmulState &state, bool accumulates, Site site);
 ATB_PY_PRIMITIVE void StoreTile(MatmulState &state, const MatmulTarget &target, Site site);
@@ -216,7 +218,7 @@ using AscendC::Matmul, AscendC::MatmulImpl, AscendC::MatmulType;
     do {                                                                                                               \
         static_cast<void>(pipe), static_cast<void>(workspace);                                                         \
         if (ASCEND_IS_AIC && !ATB_PY_MATMUL_IS_CUBE_ONLY) {                                                            \
-            return;                                                                                                    \
+            return ::atb_py::ascendc::RequireMatmulClients({__FILE__, __LINE__});                                      \
         }                                                                                                              \
         ::atb_py::ascendc::StartMatmuls({__FILE__, __LINE__}, __VA_ARGS__);                                            \
     } while (false)
