@@ -1,6 +1,6 @@
 """The ``atb-py`` command.
 
-Each public module of this package is the subcommand of its name. The first line of its docstring is its help. It has
+The module ``_name`` of this package is the subcommand ``name``. The first line of its docstring is its help. It has
 ``run(arguments)``, which may return an exit status, and, if it takes any, ``add_arguments(parser)``. One that sets
 ``PASS_THROUGH = True`` is not parsed for: its ``run`` gets the list of words after its name. Listing the subcommands
 imports them all, so each leaves its heavy imports to ``run``.
@@ -23,9 +23,9 @@ __all__ = ["main"]
 
 
 def _run(words: list[str]) -> int | None:
-    names = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+    names = [module.name.removeprefix("_") for module in pkgutil.iter_modules(__path__)]
     chosen = words[:1] if words and words[0] in names else []
-    modules = {name: import_module(f"{__name__}.{name}") for name in chosen or names}
+    modules = {name: import_module(f"{__name__}._{name}") for name in chosen or names}
     if chosen and getattr(modules[words[0]], "PASS_THROUGH", False):
         return cast("int | None", modules[words[0]].run(words[1:]))
 
