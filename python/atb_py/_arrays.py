@@ -31,7 +31,13 @@ def is_array(value: object) -> bool:
 
 
 def is_array_list(value: object) -> bool:
-    return isinstance(value, (list, tuple)) and len(value) > 0 and is_array(value[0]) and len(value[0].shape) > 0
+    """Tell a list of arrays, or a list of such lists, from a list of numbers."""
+    if not isinstance(value, (list, tuple)) or not value:
+        return False
+    first = value[0]
+    if isinstance(first, (list, tuple)) and first:
+        first = first[0]
+    return is_array(first) and getattr(first, "shape", None) != ()  # DLPack alone promises no shape.
 
 
 def _check_array(value: Any, native_dtype: Any, label: str, role: TensorRole) -> None:
@@ -125,12 +131,23 @@ def _integers(values: Any, label: str, role: TensorRole) -> NDArray[Any]:
 
 
 def _rows(value: Any, label: str) -> list[Any]:
+    if not hasattr(value, "shape"):
+        value = _interop.from_dlpack(value, label)
     if len(value.shape) < 2:
         raise shape_error(f"{label} has shape {list(value.shape)}; use a list of arrays, or one with a row for each")
     if not isinstance(value, Tensor):
         return list(value)
     row, step = value.desc._replace(shape=value.shape[1:]), value.nbytes // len(value)
     return [Tensor._from_pointer(value.data_ptr() + i * step, row, value, value.device) for i in range(len(value))]
+
+
+def _adapt_list(value: Any, label: str) -> Adapted:
+    """A list around the list stands for a leading axis, such as that of SelfAttention's layers."""
+    if is_array(value[0]):
+        return Adapted(list(value))
+    if len(value) > 1:
+        raise shape_error(f"{label} holds {len(value)} lists, but ATB takes one; pass only this layer's, as [arrays]")
+    return Adapted(list(value[0]), False, describe(value).shape)
 
 
 def adapt(value: Any, label: str, role: TensorRole, is_item: bool, written: bool, queued: bool) -> Adapted:
@@ -140,7 +157,7 @@ def adapt(value: Any, label: str, role: TensorRole, is_item: bool, written: bool
     if value is None:
         raise shape_error(f"{label} is None, but it is not optional")
     if role.as_list and is_array_list(value):
-        return Adapted(list(value))
+        return _adapt_list(value, label)
     if role.as_list and role.on_host and is_array(value):
         return Adapted(_rows(value, label))
     if role.on_host and not role.as_list and isinstance(value, (list, tuple, range)):

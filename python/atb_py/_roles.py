@@ -19,7 +19,8 @@ class TensorRole(NamedTuple):
         on_device: It is read or written when the call runs. A graph may use an input in both ways.
         written: An input that the operation changes.
         strided: An input that is read through strides which other inputs give, so a view of it is not copied.
-        as_list: An input that may be a list of arrays, one for each sequence.
+        as_list: An input that may be a list of arrays, one for each sequence. Where an axis of layers comes first, put
+            that list in another.
         in_place_of: For an output, the position of the input that it is.
     """
 

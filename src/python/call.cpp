@@ -92,13 +92,12 @@ void Call::Adapt(size_t index)
     argument.holder = argument.isCopy && !earlierCopy.is_none() ? earlierCopy : py::object(adapted[0]);
     argument.device = -1;
     if (PyList_Check(argument.holder.ptr())) {
-        return BindList(index, py::list(argument.holder));
-    }
-    if (!TryView(argument.holder, KindOf(argument.holder), argument)) {
+        BindList(index, py::list(argument.holder)); // This moves the arguments.
+    } else if (!TryView(argument.holder, KindOf(argument.holder), argument)) {
         Fail(atb::ERROR_INVALID_TENSOR_ADDR, program_.name + ": " + Label(index) + " has no memory that can be read");
     }
     if (!adapted[2].is_none()) {
-        argument.desc.shape = ToDims(adapted[2]);
+        arguments_[index].desc.shape = ToDims(adapted[2]);
     }
 }
 

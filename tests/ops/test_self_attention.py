@@ -368,9 +368,21 @@ def test_bypass_reads_a_list_of_caches(rng):
         run(merged(batch.q), *caches, [21, 30], batch.queries, i32([0]), [1, 1])
 
 
-def test_bnsd_bypass(rng):
+@pytest.mark.parametrize("wrap", [lambda run: run, lambda run: atb_py.graph(lambda *x: run(*x), inputs=6)])
+@pytest.mark.parametrize(("calc_type", "queries"), [("ENCODER", [20, 3]), ("DECODER", [1, 1])])
+def test_bypass_reads_one_layers_list_of_caches(rng, wrap, calc_type, queries):
+    batch = CachedBatch(rng, f16, queries, [20, 30])
+    caches = [[[cache[1, 0, :20].copy(), atb_py.Tensor(cache[1, 1, :40])]] for cache in batch.expected]
+    run = wrap(operation(calc_type, kvcacheCfg="K_BYPASS_V_BYPASS"))
+    batch.check(run(merged(batch.q), *caches, batch.keys, batch.queries, i32([0])))
+    with raises_status("DIM", "cacheK|input1.* holds 2 lists"):
+        run(merged(batch.q), caches[0] * 2, caches[1], batch.keys, batch.queries, i32([0]))
+
+
+@pytest.mark.parametrize("layer", [lambda cache: cache[None], lambda cache: [list(cache)]], ids=["array", "list"])
+def test_bnsd_bypass(rng, layer):
     batch = Batch(rng, f16, [20, 3], [20, 30])
-    caches = [by_head(tokens, batch.keys, 32)[None] for tokens in (batch.k, batch.v)]
+    caches = [layer(by_head(tokens, batch.keys, 32)) for tokens in (batch.k, batch.v)]
     run = operation("ENCODER", kvcacheCfg=1, inputLayout="TYPE_BNSD", maskType=1)
     mask = as_mask(causal(32, 32), f16)
     output = run(by_head(batch.q, batch.queries, 21), *caches, mask, batch.keys, batch.queries, i32([0]))
