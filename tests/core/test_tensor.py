@@ -79,6 +79,17 @@ class Foreign:
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
+def test_dlpack_arrays_in_lists_and_in_functions():
+    cache = np.ones((1, 1, 16), np.float16)
+    param = {"headNum": 1, "calcType": "DECODER", "kvcacheCfg": "K_BYPASS_V_BYPASS"}
+    caches = [[Foreign(cache[0])]]
+
+    assert (
+        atb_py.Operation("SelfAttentionOperation", param)(cache[0], caches, caches, [1], [1], np.int32([0])) == 1
+    ).all()
+    assert (atb_py.functional.attention(*[Foreign(cache)] * 3, [1], causal=True) == 1).all()
+
+
 def test_dlpack_inputs_and_outputs(add, ints):
     x, y, memory = ints(4, 3), ints(4, 3), np.zeros((4, 6), np.int32)
     out = Foreign(memory[:, ::2])

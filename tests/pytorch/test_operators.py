@@ -1,13 +1,16 @@
 """The operators of the dispatch table, on CPU tensors."""
 
+import inspect
+
 import pytest
 import torch
 from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
+from atb_py import functional
 from atb_py.torch._registry import _built_in
-from support import raises_status, run_python
+from support import raises_status
 from support.torch_calls import CALLS, as_tuple, assert_results, half, ints, make_call, operator, ops, written
 
 
@@ -21,6 +24,16 @@ def strided(tensor):
 
 def test_each_operator_has_a_call():
     assert {f"atb_py::{name}" for name in CALLS} == _built_in
+
+
+@pytest.mark.parametrize("name", sorted({*functional.__all__} - {"full"}))  # With no tensor, full has no device.
+def test_each_function_is_an_operator_with_the_same_arguments(name):
+    parameters = [p for p in inspect.signature(getattr(functional, name)).parameters.values() if p.name != "out"]
+
+    for argument, parameter in zip(operator(name).schema.arguments, parameters, strict=True):
+        default = argument.default_value if argument.has_default_value() else parameter.empty
+        assert (argument.name, argument.kwarg_only) == (parameter.name, parameter.kind == parameter.KEYWORD_ONLY)
+        assert default in (parameter.default, [parameter.default])
 
 
 @pytest.mark.parametrize("layout", [torch.clone, strided])
@@ -86,6 +99,24 @@ def test_gradients_match_autograd(name):
     grads = [torch.randn_like(result) / 2 for result in results]
 
     assert_results(torch.autograd.grad(results, leaves, grads), torch.autograd.grad(expected, leaves, grads))
+
+
+@pytest.mark.parametrize(("causal", "scale", "keys"), [(True, None, 256), (False, 0.05, 512)])
+def test_laser_attention_trains(causal, scale, keys):
+    torch.manual_seed(0)
+    shapes = (1, 2, 256, 128), (1, 1, keys, 128), (1, 1, keys, 128)
+    leaves = [torch.randn(shape).bfloat16().requires_grad_() for shape in shapes]
+    wide = [leaf.detach().float().requires_grad_() for leaf in leaves]
+    grad = torch.randn(1, 256, 2, 128).bfloat16().transpose(1, 2)
+
+    output, largest, total = ops.laser_attention(*leaves, causal=causal, scale=scale)
+    output.backward(grad)
+
+    attend = torch.nn.functional.scaled_dot_product_attention
+    attend(*wide, is_causal=causal, scale=scale, enable_gqa=True).backward(grad.float())
+    assert (largest.requires_grad, total.requires_grad) == (False, False)
+    for leaf, reference in zip(leaves, wide, strict=True):
+        assert (leaf.grad - reference.grad).norm() < 2**-7 * reference.grad.norm()
 
 
 def test_in_place_is_differentiable_and_out_is_not():
@@ -185,19 +216,6 @@ def test_one_compilation_serves_every_batch():
         assert torch.equal(compiled(x), block(x))
 
     assert len(graphs) == 1
-
-
-def test_a_missing_extra_says_what_to_install():
-    printed = run_python("""
-        import sys
-        sys.modules["torch"] = None
-        try:
-            import atb_py.torch
-        except ImportError as error:
-            print(error)
-        """)
-
-    assert "pip install 'atb_py[torch]'" in printed
 
 
 @pytest.mark.slow

@@ -174,6 +174,33 @@ def _top(x, k):
     return tuple(part[:, :k] for part in x.sort(stable=True, descending=True))
 
 
+def _choose_experts(logits, bias, k, *, scale):
+    experts = (logits.sigmoid() + bias).topk(k).indices
+    return nn.normalize(logits.sigmoid().gather(1, experts), p=1) * scale, experts
+
+
+def _sort_by_expert(experts, positions, k, expert_count):
+    order = experts.argsort(stable=True)
+    return order // k, experts.bincount(minlength=expert_count).cumsum(0), order
+
+
+def _routing():
+    tokens, counts, _ = _sort_by_expert(torch.rand(128, 128).topk(2).indices.flatten(), None, 2, 128)
+    return counts.int(), tokens.int()
+
+
+def _by_expert(rows, weight, counts):
+    return torch.einsum("ck,cnk->cn", rows, weight[torch.searchsorted(counts, torch.arange(len(rows)), right=True)])
+
+
+def _experts_up(x, weight, counts, tokens, k):
+    return _by_expert(x[tokens], weight, counts)
+
+
+def _experts_down(x, weight, counts, tokens, k):
+    return x.new_zeros(len(x) // k, weight.shape[1]).index_add(0, tokens, _by_expert(x, weight, counts))
+
+
 def _unary(reference, x=lambda: half(5, 7)):
     return lambda: _call(reference, x())
 
@@ -264,10 +291,19 @@ CALLS = {
     "fast_softmax_backward": _fast_softmax_backward,
     "take": lambda: _call(lambda x, indices, axis: x[:, indices], half(5, 7), ints(3, 4, low=0, high=7), 1),
     "concat": lambda: _call(lambda x, y: torch.cat((x, y)), half(5, 7), half(3, 7)),
-    "split": lambda: _call(lambda x, sizes: x.split(sizes, -1), half(5, 7), [1, 4, 2]),
-    "chunk": lambda: _call(lambda x, parts: x.chunk(parts, -1), half(5, 12), 3),
+    "split": lambda: _call(torch.split, half(5, 7), [1, 4, 2], -1),
+    "chunk": lambda: _call(torch.chunk, half(5, 12), 3, -1),
     "crop": lambda: _call(lambda x, *_: x[1:, 2:5], half(5, 7), [1, 2], [-1, 3]),
     "transpose": lambda: _call(torch.permute, half(3, 5, 7), [2, 0, 1]),
+    "tile": lambda: _call(torch.tile, half(5, 7), [2, 1, 3]),
+    "cumsum": lambda: _call(torch.cumsum, half(5, 7), 0),
+    "where": lambda: _call(lambda keep, x, y: x.where(keep > 0, y), int8(5, 7) % 2, half(5, 7), half(5, 7)),
+    "masked_fill": lambda: _call(torch.masked_fill, half(5, 7), half(7) > 0, -2.5),
+    "swiglu_quantize": _unary(lambda x: _dynamic_quantize(_swiglu(x)), lambda: half(5, 64)),
+    "choose_experts": lambda: _call(_choose_experts, torch.randn(5, 12), torch.randn(12), 3, scale=2.5),
+    "sort_by_expert": lambda: _call(_sort_by_expert, ints(10, low=0, high=4), torch.arange(10).int(), 2, 4),
+    "experts_up": lambda: _call(_experts_up, half(128, 32), half(128, 32, 32) / 4, *_routing(), 2),
+    "experts_down": lambda: _call(_experts_down, half(256, 32), half(128, 32, 32) / 4, *_routing(), 2),
 }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from atb_py.functional._run import ArrayT, by_arguments, run, wrap_axis
+from atb_py.functional._run import ArrayT, by_arguments, integers, run, wrap_axis
 from atb_py.params import ActivationParam, ActivationType, SoftmaxParam
 
 __all__ = ["fast_gelu", "gelu", "log", "relu", "sigmoid", "silu", "softmax", "swiglu", "swiglu_backward"]
@@ -53,7 +53,7 @@ def fast_gelu(x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
     return _activation(ActivationType.ACTIVATION_FASTER_GELU_FORWARD)(x, out=out)
 
 
-def silu(x: ArrayT, scale: float = 1.0, *, out: ArrayT | None = None) -> ArrayT:
+def silu(x: ArrayT, *, scale: float = 1.0, out: ArrayT | None = None) -> ArrayT:
     """Compute ``x * sigmoid(scale * x)``, also called Swish, for float16 or bfloat16.
 
     Example:
@@ -119,5 +119,5 @@ def softmax(x: ArrayT, axis: int | Sequence[int] = -1, *, out: ArrayT | None = N
         >>> softmax(np.array([[1000, 1000], [0, -np.inf]], np.float32)).tolist()
         [[0.5, 0.5], [1.0, 0.0]]
     """
-    axes = list(axis) if isinstance(axis, Sequence) else [axis]
+    axes = integers(axis, "softmax: axis")
     return run(SoftmaxParam(axes=axes if axes == [-1] else [wrap_axis(a, x, "softmax") for a in axes]), x, out=out)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from atb_py._dtypes import dtype_name, numpy_dtype
 from atb_py._errors import param_error, shape_error
-from atb_py.functional._run import ArrayT, run
+from atb_py.functional._run import ArrayT, inspectable, place_out, run
 from atb_py.params import (
     LaserAttentionGradParam,
     LaserAttentionParam,
@@ -38,7 +38,7 @@ _ABSENT = (None, None, None)
 
 
 def _shape(function: str, name: str, x: Any, rank: int) -> Sequence[int]:
-    shape: Sequence[int] = x.shape
+    shape: Sequence[int] = inspectable(x, f"{function}: {name}").shape
     if len(shape) != rank or 0 in shape:
         raise shape_error(f"{function}: {name} has shape {list(shape)}; it needs {rank} dimensions, none of them 0")
     return shape
@@ -100,7 +100,8 @@ def attention(
             raise param_error("attention: bias excludes causal and window; hide keys with -inf in the bias")
         fields["maskType"], masks = _SelfMask.MASK_TYPE_ALIBI, [bias]
     elif causal or window is not None:
-        dtype = dtype_name(key.dtype)
+        keys = inspectable(key, "attention: key")
+        dtype = dtype_name(keys.dtype)
         hidden = -10000 if dtype == "float16" else 1
         if window is None:
             fields |= {"maskType": _SelfMask.MASK_TYPE_NORM_COMPRESS, "isTriuMask": 1}
@@ -109,7 +110,7 @@ def attention(
             raise param_error(f"attention: window is {window}; use at least 1, or None")
         else:
             fields |= {"maskType": _SelfMask.MASK_TYPE_SLIDING_WINDOW_COMPRESS, "windowSize": window}
-            masks = [_band(512, _band_in_tile(window, key.shape[-1]), hidden, dtype)]
+            masks = [_band(512, _band_in_tile(window, keys.shape[-1]), hidden, dtype)]
     param = SelfAttentionParam(calcType=SelfAttentionParam.CalcType.PA_ENCODER, **fields)
     return run(param, query, key, value, *masks, seq_lens, out=out)
 
@@ -223,14 +224,20 @@ def latent_attention(
 
 
 def _laser_fields(function: str, query: Any, scale: float | None) -> dict[str, Any]:
-    _, heads, length, size = _shape(function, "query", query, 4)
+    _, heads, length, size = shape = _shape(function, "query", query, 4)
     if length % 256 != 0:
-        raise shape_error(f"{function}: query has shape {list(query.shape)}; its length must be a multiple of 256")
+        raise shape_error(f"{function}: query has shape {list(shape)}; its length must be a multiple of 256")
     return {"headNum": heads, "preTokens": length, "scaleValue": size**-0.5 if scale is None else scale}
 
 
 def laser_attention(
-    query: ArrayT, key: Any, value: Any, *, causal: bool = False, scale: float | None = None
+    query: ArrayT,
+    key: Any,
+    value: Any,
+    *,
+    causal: bool = False,
+    scale: float | None = None,
+    out: Sequence[ArrayT] | None = None,
 ) -> tuple[ArrayT, ArrayT, ArrayT]:
     """Compute attention for training. Return the result, and the two statistics that the backward pass needs.
 
@@ -240,6 +247,7 @@ def laser_attention(
         value: Like ``key``.
         causal: Token i sees only the tokens up to i. ATB then takes an S x S mask, and L must be S.
         scale: Defaults to ``128 ** -0.5``.
+        out: Three arrays that receive the results.
 
     Returns:
         The result, like ``query``; then each row's largest score and its sum of ``exp(score - largest)``, both float32
@@ -253,7 +261,8 @@ def laser_attention(
     """
     param = LaserAttentionParam(**_laser_fields("laser_attention", query, scale))
     mask = _band(param.preTokens, param.preTokens, 1, "bfloat16") if causal else None
-    largest, total, _, output = run(param, query, key, value, *_ABSENT, mask, *_ABSENT)
+    targets = place_out("laser_attention", out, (1, 2, None, 0))
+    largest, total, _, output = run(param, query, key, value, *_ABSENT, mask, *_ABSENT, out=targets)
     return output, largest, total
 
 
@@ -268,6 +277,7 @@ def laser_attention_backward(
     *,
     causal: bool = False,
     scale: float | None = None,
+    out: Sequence[ArrayT] | None = None,
 ) -> tuple[ArrayT, ArrayT, ArrayT]:
     """Return the gradients of ``query``, ``key`` and ``value``, given that of ``laser_attention``'s result.
 
@@ -275,6 +285,7 @@ def laser_attention_backward(
         dy: Like ``output``.
         query: As given to ``laser_attention``, as are ``key``, ``value``, ``causal`` and ``scale``.
         output: What ``laser_attention`` returned, with ``largest`` and ``total``.
+        out: Three arrays that receive the results.
 
     Example:
         >>> x = np.ones((1, 1, 256, 128), ml_dtypes.bfloat16)
@@ -284,7 +295,8 @@ def laser_attention_backward(
     """
     param = LaserAttentionGradParam(**_laser_fields("laser_attention_backward", query, scale))
     mask = _band(param.preTokens, param.preTokens, 1, "float16") if causal else None
+    targets = place_out("laser_attention_backward", out, (0, 1, 2, None))
     d_query, d_key, d_value, _ = run(
-        param, query, key, value, dy, *_ABSENT, mask, largest, total, output, output, *_ABSENT
+        param, query, key, value, dy, *_ABSENT, mask, largest, total, output, output, *_ABSENT, out=targets
     )
     return d_query, d_key, d_value

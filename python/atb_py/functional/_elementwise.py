@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from atb_py._dtypes import DTYPE_CODES, UNDEFINED, dtype_name
-from atb_py.functional._run import ArrayT, by_arguments, run
+from atb_py._errors import param_error
+from atb_py.functional._run import ArrayT, by_arguments, inspectable, integers, run
 from atb_py.params import ElewiseParam, FillParam, WhereParam
 
 __all__ = [
@@ -72,7 +75,7 @@ def multiply(x: ArrayT, y: Any, *, out: ArrayT | None = None) -> ArrayT:
         >>> multiply(x, x).tolist(), multiply(x, 0.5).tolist()
         ([4.0, 9.0], [1.0, 1.5])
     """
-    if isinstance(y, Real):
+    if isinstance(y, (Real, np.generic)):  # A bfloat16 scalar is no Real.
         scalar = ElewiseParam.MulsParam(varAttr=float(y))
         return run(ElewiseParam(elewiseType=_Type.ELEWISE_MULS, mulsParam=scalar), x, out=out)
     return _elewise(_Type.ELEWISE_MUL)(x, y, out=out)
@@ -225,21 +228,24 @@ def masked_fill(x: ArrayT, mask: Any, value: float, *, out: ArrayT | None = None
     Args:
         x: float16, bfloat16 or int32.
         mask: bool or int8; broadcasts to ``x``.
-        value: Passes through float32, whatever the dtype of ``x``.
+        value: Passes through float32, so for int32 it must be an integer that float32 holds.
         out: Receives the result; may be ``x``.
 
     Example:
         >>> masked_fill(np.array([1, 2], np.float16), np.array([False, True]), -np.inf).tolist()
         [1.0, -inf]
     """
+    is_rounded = isinstance(value, Integral) and abs(value) < 1 << 63 and int(np.float32(value)) != value
+    if is_rounded and dtype_name(inspectable(x, "masked_fill: x").dtype) == "int32":
+        raise param_error(f"masked_fill: value is {value}, which ATB would round to float32; use at most 2**24 in size")
     return run(FillParam(withMask=True, value=[value]), x, mask, out=out)
 
 
-def full(shape: Sequence[int], value: float, *, out: Any = None) -> Any:
+def full(shape: int | Sequence[int], value: float, *, out: Any = None) -> Any:
     """Make a float16 array of one value: ``out``, a NumPy array, or inside a graph a traced tensor.
 
     Example:
         >>> full((1, 2), 7).tolist()
         [[7.0, 7.0]]
     """
-    return run(FillParam(withMask=False, value=[value], outDim=shape), out=out)
+    return run(FillParam(withMask=False, value=[value], outDim=integers(shape, "full: shape")), out=out)

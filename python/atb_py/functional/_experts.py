@@ -12,12 +12,12 @@ __all__ = ["experts_down", "experts_up"]
 _Direction = GroupedMatmulWithRoutingParam.GroupedMatmulType
 
 
-def experts_up(x: ArrayT, weights: Any, counts: Any, tokens: Any, k: int, *, out: ArrayT | None = None) -> ArrayT:
+def experts_up(x: ArrayT, weight: Any, counts: Any, tokens: Any, k: int, *, out: ArrayT | None = None) -> ArrayT:
     """Multiply each token by the weights of its ``k`` experts (GroupedMatmulWithRouting).
 
     Args:
         x: [n, hidden], float16 or bfloat16. n is 128 to 512, and hidden a multiple of 32 up to 5120.
-        weights: [experts, inner, hidden]. There are 128 to 256 experts, and inner is a multiple of 32 up to 256.
+        weight: [experts, inner, hidden]. There are 128 to 256 experts, and inner is a multiple of 32 up to 256.
         counts: int32 [experts], the running count of choices from ``sort_by_expert``.
         tokens: int32 [n * k], the token of each sorted choice.
         k: 2 to 10.
@@ -29,15 +29,15 @@ def experts_up(x: ArrayT, weights: Any, counts: Any, tokens: Any, k: int, *, out
         (256, 32)
     """
     param = GroupedMatmulWithRoutingParam(topK=k, groupedMatmulType=_Direction.GROUPED_MATMUL_UP)
-    return run(param, x, weights, counts, tokens, out=out)
+    return run(param, x, weight, counts, tokens, out=out)
 
 
-def experts_down(x: ArrayT, weights: Any, counts: Any, tokens: Any, k: int, *, out: ArrayT | None = None) -> ArrayT:
+def experts_down(x: ArrayT, weight: Any, counts: Any, tokens: Any, k: int, *, out: ArrayT | None = None) -> ArrayT:
     """Multiply each sorted choice by its expert's weight, and sum each token's results (GroupedMatmulWithRouting).
 
     Args:
         x: [n * k, inner], float16 or bfloat16. The limits are those of ``experts_up``.
-        weights: [experts, hidden, inner].
+        weight: [experts, hidden, inner].
         counts: int32 [experts], the running count of choices from ``sort_by_expert``.
         tokens: int32 [n * k], the token of each sorted choice.
         k: 2 to 10.
@@ -50,4 +50,4 @@ def experts_down(x: ArrayT, weights: Any, counts: Any, tokens: Any, k: int, *, o
         ((128, 64), 64.0)
     """
     param = GroupedMatmulWithRoutingParam(topK=k, groupedMatmulType=_Direction.GROUPED_MATMUL_DOWN)
-    return run(param, x, weights, counts, tokens, out=out)
+    return run(param, x, weight, counts, tokens, out=out)

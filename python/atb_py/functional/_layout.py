@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from atb_py.functional._run import ArrayT, by_arguments, run, wrap_axis
+from atb_py.functional._run import ArrayT, by_arguments, inspectable, integers, run, wrap_axis
 from atb_py.params import ConcatParam, GatherParam, RepeatParam, SliceParam, SplitParam, TransposeParam
 
 __all__ = ["concat", "crop", "split", "take", "tile", "transpose"]
@@ -22,7 +22,7 @@ def _take(axis: int, batch_dims: int) -> GatherParam:
 
 
 def split(
-    x: ArrayT, sections: int | Sequence[int], axis: int = -1, *, out: Sequence[ArrayT] | None = None
+    x: ArrayT, sections: int | Sequence[int], axis: int = 0, *, out: Sequence[ArrayT] | None = None
 ) -> tuple[ArrayT, ...]:
     """Copy out two or three consecutive pieces of an axis.
 
@@ -36,9 +36,10 @@ def split(
         >>> [piece.tolist() for piece in split(np.arange(5, dtype=np.float16), [2, 3])]
         [[0.0, 1.0], [2.0, 3.0, 4.0]]
     """
-    if isinstance(sections, Collection):
-        return _split(wrap_axis(axis, x, "split"), len(sections), *sections)(x, out=out)
-    return _split(axis, sections)(x, out=out)
+    sizes = integers(sections, "split: sections")
+    if isinstance(sections, Sequence) or getattr(sections, "ndim", 0) > 0:
+        return _split(wrap_axis(axis, x, "split"), len(sizes), *sizes)(x, out=out)
+    return _split(axis, *sizes)(x, out=out)
 
 
 def concat(x: ArrayT, y: Any, axis: int = 0, *, out: ArrayT | None = None) -> ArrayT:
@@ -64,7 +65,7 @@ def crop(x: ArrayT, offsets: Sequence[int], sizes: Sequence[int], *, out: ArrayT
         >>> crop(np.arange(6, dtype=np.int32).reshape(2, 3), [-1, 1], [1, -1]).tolist()
         [[4, 5]]
     """
-    return run(SliceParam(offsets=list(offsets), size=list(sizes)), x, out=out)
+    return run(SliceParam(offsets=integers(offsets, "crop: offsets"), size=integers(sizes, "crop: sizes")), x, out=out)
 
 
 def transpose(x: ArrayT, axes: Sequence[int] | None = None, *, out: ArrayT | None = None) -> ArrayT:
@@ -79,12 +80,13 @@ def transpose(x: ArrayT, axes: Sequence[int] | None = None, *, out: ArrayT | Non
         >>> transpose(np.array([[1, 2, 3], [4, 5, 6]], np.int32)).tolist()
         [[1, 4], [2, 5], [3, 6]]
     """
-    source: Any = x
-    order = range(len(source.shape))[::-1] if axes is None else axes
+    order = (
+        range(len(inspectable(x, "transpose: x").shape))[::-1] if axes is None else integers(axes, "transpose: axes")
+    )
     return run(TransposeParam(perm=[axis + len(order) if axis < 0 else axis for axis in order]), x, out=out)
 
 
-def tile(x: ArrayT, repeats: Sequence[int], *, out: ArrayT | None = None) -> ArrayT:
+def tile(x: ArrayT, repeats: int | Sequence[int], *, out: ArrayT | None = None) -> ArrayT:
     """Lay copies of a float16 or bfloat16 array side by side, as ``numpy.tile`` does.
 
     Args:
@@ -96,7 +98,7 @@ def tile(x: ArrayT, repeats: Sequence[int], *, out: ArrayT | None = None) -> Arr
         >>> tile(np.array([1, 2], np.float16), [2, 2]).tolist()
         [[1.0, 2.0, 1.0, 2.0], [1.0, 2.0, 1.0, 2.0]]
     """
-    return run(RepeatParam(multiples=list(repeats)), x, out=out)
+    return run(RepeatParam(multiples=integers(repeats, "tile: repeats")), x, out=out)
 
 
 def take(x: ArrayT, indices: Any, axis: int = 0, *, batch_dims: int = 0, out: ArrayT | None = None) -> ArrayT:

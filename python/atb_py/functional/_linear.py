@@ -134,6 +134,7 @@ def to_nz(x: Any, *, out: Any = None) -> Any:
 
     Returns:
         An ``atb_py.Tensor`` [b, ceil(n / c), m rounded up to 16, c], padded with zeros; c is 16, or 32 for int8.
+        It does not record the old shape, so a product with it has the padding too, as columns of zeros.
 
     Example:
         >>> to_nz(np.ones((40, 50), np.float16)).shape

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from atb_py.functional._run import ArrayT, by_arguments, run, wrap_axis
+from atb_py.functional._run import ArrayT, by_arguments, integers, place_out, run, wrap_axis
 from atb_py.params import CumsumParam, ReduceParam, SortParam, TopkToppSamplingParam
 
 __all__ = ["amax", "amin", "cumsum", "reduce_sum", "sample", "topk"]
@@ -24,7 +24,7 @@ def _sample() -> TopkToppSamplingParam:
 
 
 def _reduce(kind: ReduceParam.ReduceType, function: str, x: Any, axis: int | Sequence[int], out: Any) -> Any:
-    axes = axis if isinstance(axis, Sequence) else [axis]
+    axes = integers(axis, f"{function}: axis")
     return run(ReduceParam(reduceType=kind, axis=[wrap_axis(each, x, function) for each in axes]), x, out=out)
 
 
@@ -87,7 +87,9 @@ def topk(x: ArrayT, k: int, *, out: Sequence[ArrayT] | None = None) -> tuple[Arr
     return _topk(k)(x, out=out)
 
 
-def sample(probs: ArrayT, last_rank: Any, top_p: Any, uniform: Any) -> tuple[ArrayT, ArrayT]:
+def sample(
+    probs: ArrayT, last_rank: Any, top_p: Any, uniform: Any, *, out: Sequence[ArrayT] | None = None
+) -> tuple[ArrayT, ArrayT]:
     """Draw one index from the most probable entries of each row, with ATB's TopkToppSampling.
 
     Args:
@@ -97,6 +99,7 @@ def sample(probs: ArrayT, last_rank: Any, top_p: Any, uniform: Any) -> tuple[Arr
         top_p: [batch, 1], of the dtype of ``probs``. Entries are kept while their running sum is below it, and the
             first one always.
         uniform: [batch, 1], float32: random numbers from 0 to 1, which choose among what is kept.
+        out: Two arrays that receive the results.
 
     Returns:
         The int32 indices and their probabilities, both [batch, 1].
@@ -107,5 +110,6 @@ def sample(probs: ArrayT, last_rank: Any, top_p: Any, uniform: Any) -> tuple[Arr
         >>> index.tolist(), prob.tolist()
         ([[2]], [[0.375]])
     """
-    index, prob, _ = _sample()(probs, last_rank, top_p, uniform)
+    targets = place_out("sample", out, (0, 1, None))
+    index, prob, _ = _sample()(probs, last_rank, top_p, uniform, out=targets)
     return index, prob

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from atb_py._errors import param_error
+from atb_py import _arrays
+from atb_py._errors import Status, error_for, param_error
 from atb_py._operation import Operation
 from atb_py._param import Param, to_json
+from atb_py._roles import TensorRole
 
 # A NumPy array, a PyTorch tensor, an atb_py.Tensor or a traced tensor. Results are of the first input's kind.
 ArrayT = TypeVar("ArrayT")
@@ -59,12 +61,40 @@ def by_arguments(make_param: Callable[..., Param]) -> Callable[..., Operation]:
     return lru_cache(64, typed=True)(lambda *arguments: Operation(make_param(*arguments)))
 
 
+def inspectable(x: Any, label: str) -> Any:
+    """Return ``x`` as something with a shape and a dtype, or raise what an operation would."""
+    return x if hasattr(x, "shape") else _arrays.adapt(x, label, TensorRole(""), False, False, False).value
+
+
+def integers(values: Any, label: str) -> list[int]:
+    """Read one integer, or any sequence or array of them."""
+    plain = values.tolist() if hasattr(values, "tolist") else values
+    try:
+        return list(map(operator.index, plain if isinstance(plain, Iterable) else [plain]))
+    except TypeError:
+        raise param_error(f"{label} is {values!r:.60}; use an integer, or a sequence of them") from None
+
+
 def wrap_axis(axis: int, x: Any, function: str) -> int:
     """Count a negative axis from the front. Only then is ``x`` asked for its rank, which ties a graph to its shapes."""
-    axis = operator.index(axis)
+    try:
+        axis = operator.index(axis)
+    except TypeError:
+        raise param_error(f"{function}: axis is {axis!r:.60}; use an integer") from None
     if axis >= 0:
         return axis
-    rank = len(x.shape)
+    shape = inspectable(x, f"{function}: x").shape
+    rank = len(shape)
     if axis < -rank:
-        raise param_error(f"{function}: axis is {axis}, but x has shape {list(x.shape)}; use {-rank} to {rank - 1}")
+        raise param_error(f"{function}: axis is {axis}, but x has shape {list(shape)}; use {-rank} to {rank - 1}")
     return axis + rank
+
+
+def place_out(function: str, out: Sequence[Any] | None, order: Sequence[int | None]) -> list[Any] | None:
+    """Arrange ``out`` for an operator whose output i is the function's result ``order[i]``, or is dropped if None."""
+    if out is None:
+        return None
+    wanted, given = len(order) - order.count(None), len(out) if isinstance(out, (tuple, list)) else 1
+    if given != wanted:
+        raise error_for(Status.ERROR_INVALID_IN_TENSOR_NUM, f"{function}: out takes {wanted} arrays, got {given}")
+    return [None if position is None else out[position] for position in order]

@@ -86,12 +86,14 @@
 - func: >-
     laser_attention(Tensor query, Tensor key, Tensor value, *, bool causal=False, float? scale=None)
     -> (Tensor, Tensor, Tensor)
+  variants: [out]
   backward: laser_attention
   constant_outputs: [1, 2]
   for_shapes: {causal: false}
 - func: >-
     laser_attention_backward(Tensor dy, Tensor query, Tensor key, Tensor value, Tensor output, Tensor largest,
     Tensor total, *, bool causal=False, float? scale=None) -> (Tensor, Tensor, Tensor)
+  variants: [out]
   for_shapes: {causal: false}
 
 # KvCache and ReshapeAndCache
@@ -140,14 +142,20 @@
 - func: dynamic_quantize(Tensor x) -> (Tensor, Tensor)
   variants: [out]
 
-# Activation
+# Where and Fill
+- func: where(Tensor condition, Tensor x, Tensor y) -> Tensor
+  variants: [out]
+- func: masked_fill(Tensor x, Tensor mask, Scalar value) -> Tensor
+  variants: [inplace, out]
+
+# Activation and SwigluQuant
 - func: relu(Tensor x) -> Tensor
   variants: [inplace, out]
 - func: gelu(Tensor x, *, bool exact=False) -> Tensor
   variants: [inplace, out]
 - func: fast_gelu(Tensor x) -> Tensor
   variants: [inplace, out]
-- func: silu(Tensor x, float scale=1.0) -> Tensor
+- func: silu(Tensor x, *, float scale=1.0) -> Tensor
   variants: [inplace, out]
 - func: sigmoid(Tensor x) -> Tensor
   variants: [inplace, out]
@@ -157,6 +165,8 @@
   variants: [out]
   backward: swiglu
 - func: swiglu_backward(Tensor dy, Tensor x) -> Tensor
+  variants: [out]
+- func: swiglu_quantize(Tensor x) -> (Tensor, Tensor)
   variants: [out]
 
 # Softmax, FastSoftMax and FastSoftMaxGrad
@@ -169,26 +179,45 @@
 - func: fast_softmax_backward(Tensor dy, Tensor y, int[] seq_lens, int heads) -> Tensor
   variants: [out]
 
-# Gather, Concat, Split, Slice and Transpose
+# Gather, Concat, Split, Slice, Transpose and Repeat
 - func: take(Tensor x, Tensor indices, int axis=0, *, int batch_dims=0) -> Tensor
   variants: [out]
 - func: concat(Tensor x, Tensor y, int axis=0) -> Tensor
   variants: [out]
-- func: split(Tensor x, int[] sizes, int axis=-1) -> Tensor[]
-- func: chunk(Tensor x, int parts, int axis=-1) -> Tensor[]
+- func: split(Tensor x, int[] sections, int axis=0) -> Tensor[]
+- func: chunk(Tensor x, int parts, int axis=0) -> Tensor[]
   dispatch: split
 - func: crop(Tensor x, int[] offsets, int[] sizes) -> Tensor
   variants: [out]
 - func: transpose(Tensor x, int[]? axes=None) -> Tensor
   variants: [out]
+- func: tile(Tensor x, int[1] repeats) -> Tensor
+  variants: [out]
 
-# Reduce, Sort and TopkToppSampling
+# Reduce, Cumsum, Sort and TopkToppSampling
 - func: reduce_sum(Tensor x, int[1] axis=-1) -> Tensor
   variants: [out]
 - func: amax(Tensor x, int[1] axis=-1) -> Tensor
   variants: [out]
 - func: amin(Tensor x, int[1] axis=-1) -> Tensor
   variants: [out]
+- func: cumsum(Tensor x, int axis=-1) -> Tensor
+  variants: [inplace, out]
 - func: topk(Tensor x, int k) -> (Tensor, Tensor)
   variants: [out]
 - func: sample(Tensor probs, Tensor last_rank, Tensor top_p, Tensor uniform) -> (Tensor, Tensor)
+  variants: [out]
+
+# FusedAddTopkDiv, Gating and GroupedMatmulWithRouting
+- func: >-
+    choose_experts(Tensor logits, Tensor bias, int k, *, int groups=1, int kept_groups=1, int summed_per_group=1,
+    bool normalize=True, float scale=1.0) -> (Tensor, Tensor)
+  variants: [out]
+- func: >-
+    sort_by_expert(Tensor experts, Tensor positions, int k, int expert_count, *, bool int64_counts=False)
+    -> (Tensor, Tensor, Tensor)
+  variants: [out]
+- func: experts_up(Tensor x, Tensor weight, Tensor counts, Tensor tokens, int k) -> Tensor
+  variants: [out]
+- func: experts_down(Tensor x, Tensor weight, Tensor counts, Tensor tokens, int k) -> Tensor
+  variants: [out]
