@@ -155,3 +155,8 @@ def shape_error(message: str) -> AtbError:
 
 def memory_layout_error(message: str) -> AtbError:
     return error_for(Status.ERROR_INVALID_TENSOR_ADDR, message)
+
+
+def require_kind(value: object, kind: type, user: str) -> None:
+    if not isinstance(value, kind):
+        raise param_error(f"{user}: needs an atb_py.{kind.__name__}, got {type(value).__name__}")

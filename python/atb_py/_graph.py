@@ -124,6 +124,8 @@ class Graph(Operation):
 
 
 def _input_names(function: Callable[..., Any], name: str) -> list[str]:
+    if isinstance(function, Operation):
+        return [role.name for role in function.inputs]
     parameters = inspect.signature(function).parameters.values()
     if any(parameter.kind == parameter.VAR_POSITIONAL for parameter in parameters):
         raise graph_error(f"{name}: the function takes *args; say how many with graph(inputs=...)")
@@ -167,6 +169,12 @@ def graph(
         raise graph_error(f"graph: needs a function, got {function!r}; give a name as graph(name=...)")
     if name is None:
         name = re.sub(r"\W", "_", getattr(function, "__name__", "graph").strip("<>"), flags=re.ASCII)[:128]
+    if not isinstance(name, str):
+        raise graph_error(f"graph: the name is {name!r}; use a string")
     if inputs is None:
         inputs = _input_names(function, name)
-    return Graph(function, name, [f"input{i}" for i in range(inputs)] if isinstance(inputs, int) else inputs)
+    elif isinstance(inputs, int) and inputs >= 0:
+        inputs = [f"input{i}" for i in range(inputs)]
+    elif not isinstance(inputs, (list, tuple)) or not all(isinstance(each, str) for each in inputs):
+        raise graph_error(f"{name}: inputs is {inputs!r:.60}; use their number, or a list of their names")
+    return Graph(function, name, inputs)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from atb_py._dtypes import numpy_dtype
-from atb_py._errors import memory_layout_error, shape_error
+from atb_py._errors import AtbError, memory_layout_error, shape_error
 from atb_py._native import core
 
 if TYPE_CHECKING:
@@ -69,5 +69,7 @@ def to_numpy(value: Any, label: str) -> NDArray[Any]:
         return from_dlpack(value, label)
     try:
         return np.asarray(value)
+    except AtbError:
+        raise
     except ValueError:
         raise shape_error(f"{label} is a list whose rows differ in length") from None

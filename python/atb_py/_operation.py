@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from atb_py import _arrays
 from atb_py._context import Context, ExecuteType, LaunchMode, VariantPack, Workspace
-from atb_py._errors import memory_layout_error, param_error
+from atb_py._errors import memory_layout_error, param_error, require_kind
 from atb_py._native import core
 from atb_py._param import Param, ParamLike, to_json
 from atb_py._roles import TensorRole
@@ -28,6 +28,8 @@ def _encode(name: str) -> bytes:
 
 def default_param(name: str) -> dict[str, Any]:
     """Return an operator's parameter with every field at its default."""
+    if not isinstance(name, str):
+        raise param_error(f"default_param: takes an operator's name, got {name!r:.60}")
     param: dict[str, Any] = json.loads(core.default_param(_encode(name)))
     return param
 
@@ -39,11 +41,6 @@ class _Planned:
         self.plan = core.Plan(program, context._context, context.device)
         self.stream_id = 0
         self.bound: tuple[core.Call, Workspace | None] | None = None  # What ATB may launch again.
-
-
-def _require(value: object, kind: type, operation: str) -> None:
-    if not isinstance(value, kind):
-        raise param_error(f"{operation}: needs an atb_py.{kind.__name__}, got {type(value).__name__}")
 
 
 class Operation(core.Callable):
@@ -146,7 +143,7 @@ class Operation(core.Callable):
         """Queue what ``setup`` planned, on these tensors or others of the same sizes, and keep them alive for it."""
         fixed, planned = self._in_context(pack, context)
         if workspace is not None:
-            _require(workspace, Workspace, self._name)
+            require_kind(workspace, Workspace, self._name)
         execute_type = context.get_execute_type()
         if execute_type == ExecuteType.EXECUTE_LAUNCH and planned.bound is not None:
             call, workspace = planned.bound
@@ -178,8 +175,8 @@ class Operation(core.Callable):
         planned.bound = (call, workspace) if repeats else None
 
     def _in_context(self, pack: VariantPack, context: Context) -> tuple[Operation, _Planned]:
-        _require(pack, VariantPack, self._name)
-        _require(context, Context, self._name)
+        require_kind(pack, VariantPack, self._name)
+        require_kind(context, Context, self._name)
         fixed = self._for_inputs(pack.inputs)
         if fixed._planned is None:
             fixed._planned = WeakKeyDictionary()
@@ -219,7 +216,7 @@ class EventOperation(Operation):
     def __init__(self, event: Event, action: Literal["record", "wait"]) -> None:
         core.Callable.__init__(self)
         self._name = "EventOperation"
-        _require(event, Event, self._name)
+        require_kind(event, Event, self._name)
         if action not in ("record", "wait"):
             raise param_error(f"EventOperation: the action is {action!r}; use 'record' or 'wait'")
         self.event, self.action = event, action

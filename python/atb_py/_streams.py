@@ -7,7 +7,7 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from atb_py._errors import Status, error_for, param_error
+from atb_py._errors import Status, error_for, require_kind
 from atb_py._native import core
 
 # A caller that gets this far ahead of a stream waits for it.
@@ -63,6 +63,7 @@ class Stream:
 
     def wait_event(self, event: Event) -> None:
         """Hold back later work until the event is recorded and reached. The record may be queued afterwards."""
+        require_kind(event, Event, "Stream.wait_event")
         queued = self._begin(event, may_block=True)
         try:
             event._event.hold_back(self._live())
@@ -146,9 +147,8 @@ def _finish_queued_work() -> None:
             time.sleep(0.001)
 
 
-def require_stream(stream: object, user: str) -> Stream:
-    if not isinstance(stream, Stream):
-        raise param_error(f"{user}: needs an atb_py.Stream, got {stream!r}")
+def require_stream(stream: Stream, user: str) -> Stream:
+    require_kind(stream, Stream, user)
     stream._live(user)
     return stream
 
@@ -180,4 +180,5 @@ class Event:
 
     def elapsed_time(self, end: Event) -> float:
         """Return the milliseconds from this event to ``end``. Both must have been reached."""
+        require_kind(end, Event, "Event.elapsed_time")
         return self._event.elapsed_ms(end._event)

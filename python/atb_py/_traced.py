@@ -135,7 +135,12 @@ class TracedTensor:
         )
 
     __array__ = __bool__ = __float__ = __int__ = __getitem__ = _has_no_values
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __matmul__ = _has_no_values
+    __add__ = __sub__ = __mul__ = __truediv__ = __matmul__ = __pow__ = __neg__ = __abs__ = _has_no_values
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rmatmul__ = __rpow__ = _has_no_values
+    __lt__ = __le__ = __gt__ = __ge__ = __setitem__ = _has_no_values
+
+    def __len__(self) -> int:
+        return self.shape[0]
 
     def __str__(self) -> str:
         return ".".join([self.name, *map(repr, self.views)])

@@ -233,7 +233,7 @@ def test_graphs_export_without_torch_and_a_missing_extra_is_named():
         import sys
         import numpy as np, pytest, atb_py
         sys.modules["torch"] = sys.modules["onnxscript"] = None
-        with pytest.raises(ModuleNotFoundError, match=r"onnxscript; install it with: pip install 'atb_py\\[onnx\\]'"):
+        with pytest.raises(ModuleNotFoundError, match=r"onnxscript; run `pip install '.\\[onnx\\]'`"):
             atb_py.onnx
         del sys.modules["onnxscript"]
         model = atb_py.onnx.export(atb_py.graph(lambda x: atb_py.functional.sin(x)), [np.ones(3, np.float32)])

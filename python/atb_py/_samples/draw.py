@@ -57,7 +57,7 @@ class Draw:
 
     def untied(self, rows: int, columns: int) -> Array:
         """Values in (0, 1], of which no two in a row are equal: ATB leaves the order of ties open."""
-        return (np.stack([self.distinct(columns, 1024) + 1 for _ in range(rows)]) / 1024).astype(np.float16)
+        return np.asarray(np.stack([self.distinct(columns, 1024) + 1 for _ in range(rows)]) / 1024, np.float16)
 
 
 Table = dict[str, Callable[[Draw], Sample]]

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import ml_dtypes  # noqa: F401 - teaches NumPy, and so safetensors, the name bfloat16
 import numpy as np
 
+from atb_py._extras import from_extra
 from atb_py.models._config import CheckpointError
 
 if TYPE_CHECKING:
@@ -32,11 +33,8 @@ _SMALL_FILES = [
 
 
 def import_extra(name: str) -> Any:
-    try:
+    with from_extra("models"):
         return import_module(name)
-    except ImportError as error:
-        advice = "install the extra: pip install '.[models]' in atb_py's source"
-        raise ImportError(f"atb_py.models needs {name.partition('.')[0]} ({error}); {advice}") from error
 
 
 def _silent(progress_bar: Any) -> type:
