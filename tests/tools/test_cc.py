@@ -141,3 +141,13 @@ def test_refusals(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert cc(source) == 1
     assert "apt install g++" in capsys.readouterr().err
+
+
+def test_each_core_of_a_mixed_kernel_runs_its_own_code(tmp_path, capfd):
+    source = Path(__file__).with_name("cores") / "mixed.asc"
+    inside, after = (n for n, line in enumerate(source.read_text().splitlines(), start=1) if "__LINE__" in line)
+
+    assert cc(source, "-O0", "-Wall", "-o", tmp_path / "mixed") == 0
+
+    assert capfd.readouterr().err == ""
+    assert run(tmp_path / "mixed").stdout == f"1 10 100 1 {inside}\n" + f"2 20 200 1 {inside}\n" * 2 + f"{after}\n"

@@ -178,3 +178,9 @@ def test_fuzz_any_text_keeps_its_lines_and_names():
         for old, new in zip(before, after, strict=True):
             rest = iter(new)
             assert all(character in rest for character in re.sub("[<>]", "", old)), text
+
+
+@pytest.mark.parametrize(("marking", "kept"), [("__aicore__", "VEC"), ("__vector__", "VEC"), ("__cube__", "CUBE")])
+def test_kernels_of_one_kind_see_only_their_own_macro(marking, kept):
+    text = f"#ifdef __DAV_C220_CUBE__\n#elif __DAV_C220_VEC__\n#endif\n__global__ {marking} void k() {{}}"
+    assert re.findall(r"__DAV_C220_(\w+)__", rewrite(text)) == [kept]

@@ -4,6 +4,7 @@ Attributes such as ``__cube__`` mean nothing to a host compiler, so each kernel'
 declares its type. That reaches every launch: through a macro, through a pointer or from another file.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -31,6 +32,8 @@ class Kernel(NamedTuple):
     """A C++ expression, or None where the default or the body's own macro holds."""
     cores: str
     """``vector``, ``cube`` or ``mix``."""
+    workspace: str
+    """The parameter that is tagged ``__kfc_workspace__``, or ""."""
 
 
 class Program:
@@ -66,12 +69,22 @@ class Program:
                 declared = next((kind for word, kind in _DECLARED_TYPES.items() if word in reached), None)
                 kind = self._type([token.text for token in head], reached)
                 needed = None if "KERNEL_TASK_TYPE_DEFAULT" in reached else kind
-                yield Kernel(_declared_name(head), tokens[brace].end, needed, _cores(declared or kind))
+                yield Kernel(
+                    _declared_name(head), tokens[brace].end, needed, _cores(declared or kind), _workspace(head)
+                )
 
-    def type_edits(self, tokens: Sequence[Token]) -> Iterator[Edit]:
+    def opening_edits(self, tokens: Sequence[Token]) -> Iterator[Edit]:
         for kernel in self.kernels(tokens):
             if kernel.type is not None:
                 yield Edit(kernel.body_start, kernel.body_start, f" ATB_PY_KERNEL_TYPE({kernel.type});")
+            if kernel.workspace:
+                statement = f" ::AscendC::SetSysWorkspace((GM_ADDR){kernel.workspace});"
+                yield Edit(kernel.body_start, kernel.body_start, statement)
+
+    def runs_on_a_core(self, head: Sequence[Token]) -> bool:
+        """Whether a declaration's head is that of a device function which the compiler cannot run itself."""
+        words = self._expand([token.text for token in head])
+        return "constexpr" not in words and ("__aicore__" in words or "__global__" in words)
 
     def _type(self, head: list[str], reached: set[str]) -> str | None:
         words = self._expand(head)
@@ -109,6 +122,11 @@ def _cores(kind: str | None) -> str:
     if kind in (None, "KernelType::VECTOR", "MixType(0,1)"):
         return "vector"
     return "cube" if kind in ("KernelType::CUBE", "MixType(1,0)") else "mix"
+
+
+def _workspace(head: Sequence[Token]) -> str:
+    parameter = re.search(r"\b__kfc_workspace__ [^,)=]*?(\w+) [,)=]", " ".join(token.text for token in head))
+    return parameter[1] if parameter and parameter[1] != "GM_ADDR" else ""
 
 
 def _head_end(tokens: Sequence[Token], index: int) -> int:

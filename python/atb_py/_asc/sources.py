@@ -5,12 +5,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from .cores import constexpr_edits, specialised
 from .kernels import Program
 from .launches import launch_edits
 from .tokens import apply, decode, lex
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
-_ASCEND_C = re.compile(r"<<\s*<|__global__|__aicore__|kernel_operator\.h|ASCENDC_CUBE_ONLY|__(?:mix|cube|vector)__")
+_ASCEND_C = re.compile(
+    r"<<\s*<|__global__|__aicore__|kernel_operator\.h|ASCENDC_CUBE_ONLY|__(?:mix|cube|vector)__|__DAV_C220_|g_coreType"
+)
 
 
 def read_with_headers(
@@ -62,11 +65,14 @@ def redirect_includes(text: str, copies: dict[str, str]) -> str:
 
 
 def rewrite(texts: dict[str, str], defined: Sequence[str] = ()) -> dict[str, str]:
-    """Return the files of one translation unit as C++, each with as many lines as before."""
+    """Return the files of one translation unit as C++, with every line keeping its number."""
     lexed = {path: lex(text) for path, text in texts.items() if _ASCEND_C.search(text)}
     program = Program(lexed.values(), defined)
     rewritten = dict(texts)
+    kinds = {kernel.cores for file in lexed.values() for run in file.runs() for kernel in program.kernels(run)}
+    cores = kinds.pop() if len(kinds) == 1 else "mix"
     for path, file in lexed.items():
-        edits = [edit for run in file.runs() for edit in (*program.type_edits(run), *launch_edits(run))]
-        rewritten[path] = apply(texts[path], edits)
+        finders = (program.opening_edits, launch_edits, constexpr_edits)
+        edits = [edit for run in file.runs() for find in finders for edit in find(run)]
+        rewritten[path] = specialised(apply(texts[path], edits), cores, program.runs_on_a_core)
     return rewritten
