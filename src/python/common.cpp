@@ -27,12 +27,19 @@ void Check(atb::Status status)
     Fail(status, GetLastErrorMessage());
 }
 
-void Check(atb::Status status, const atb::Operation &operation, const char *call)
+void Check(atb::Status status, const std::string &name, const char *call)
 {
     if (ON_ASCEND && status != atb::NO_ERROR && !exceptionPastAtb) {
-        Fail(status, operation.GetName() + ": " + call + " failed; " + GetLastErrorMessage());
+        Fail(status, name + ": " + call + " failed; " + GetLastErrorMessage());
     }
     Check(status);
+}
+
+void Check(atb::Status status, const atb::Operation &operation, const char *call)
+{
+    if (status != atb::NO_ERROR) {
+        Check(status, ON_ASCEND ? operation.GetName() : std::string(), call);
+    }
 }
 
 void CheckAcl(aclError code, const char *action, atb::Status status)

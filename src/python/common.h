@@ -32,7 +32,8 @@ struct Failure : std::runtime_error {
 /// Throws unless an ATB call succeeded.
 void Check(atb::Status status);
 
-/// The same for the operation's method `call`. The vendor's ATB leaves no text that would name the two.
+/// The same for a call that concerns an operation. The vendor's ATB leaves no text that would name the two.
+void Check(atb::Status status, const std::string &name, const char *call);
 void Check(atb::Status status, const atb::Operation &operation, const char *call);
 
 /// Throws unless a runtime call succeeded. `action` completes "could not ...".

@@ -98,6 +98,7 @@ void CopyArray(const Buffer &buffer, const py::array &array, bool toDevice)
 {
     void *host = py::detail::array_proxy(array.ptr())->data;
     const auto size = static_cast<uint64_t>(array.nbytes());
+    const RuntimeScope scope = ScopeOf(buffer.memory);
     CurrentDevice();
     const WithoutGil released;
     CheckAcl(toDevice ? aclrtMemcpy(buffer.data, buffer.size, host, size, ACL_MEMCPY_HOST_TO_DEVICE)
@@ -120,12 +121,14 @@ void DefineBuffer(py::module_ &module)
         .def("copy_array", CopyArray)
         .def("copy_buffer",
              [](const Buffer &buffer, const Buffer &source) {
+                 const RuntimeScope scope = ScopeOf(buffer.memory);
                  CurrentDevice();
                  const WithoutGil released;
                  CheckAcl(aclrtMemcpy(buffer.data, buffer.size, source.data, source.size, ACL_MEMCPY_DEVICE_TO_DEVICE),
                           "copy a tensor");
              })
         .def("zero", [](const Buffer &buffer) {
+            const RuntimeScope scope = ScopeOf(buffer.memory);
             CurrentDevice();
             const WithoutGil released;
             CheckAcl(aclrtMemset(buffer.data, buffer.size, 0, buffer.size), "clear a tensor");
@@ -269,7 +272,7 @@ std::shared_ptr<atb::Context> CreateContext()
 {
     CurrentDevice();
     atb::Context *context = nullptr;
-    Check(atb::CreateContext(&context));
+    Check(atb::CreateContext(&context), "Context", "CreateContext");
     return {context, Releaser([](void *handle) { return atb::DestroyContext(static_cast<atb::Context *>(handle)); })};
 }
 

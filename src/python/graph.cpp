@@ -243,7 +243,7 @@ OwnedOperation CreateGraph(const GraphRecipe &recipe, std::vector<Handle> &event
         };
     }
     atb::Operation *graph = nullptr;
-    Check(atb::CreateOperation(param, &graph));
+    Check(atb::CreateOperation(param, &graph), param.name, "CreateOperation");
     for (OwnedOperation &operation : operations) {
         static_cast<void>(operation.release());
     }

@@ -179,10 +179,14 @@ def test_the_hosts_commands_say_that_they_need_it(tmp_path, capsys):
 
     with pytest.raises(atb_py.CompileError, match="host build"):
         atb_py.load_operator(source)
-    assert main(["export", "addcustom", "--to", str(tmp_path)]) == 1
-    assert main(["env"]) == 1
-    assert main(["info"]) == 0
-    assert "host build" in capsys.readouterr().err
+    for words in (
+        ["export", "addcustom", "--to", tmp_path],
+        ["cc", source / "fused_rms_norm.asc", "-o", tmp_path / "x"],
+    ):
+        assert main(list(map(str, words))) == 1
+        assert "host build" in capsys.readouterr().err
+    assert (main(["env"]), main(["info"])) == (1, 0)
+    assert "source the set_env.sh of CANN" in capsys.readouterr().err
 
 
 def import_error(libraries):
