@@ -36,6 +36,7 @@ jobs_at_once() {
 use_ccache() {
     if command -v ccache >/dev/null; then
         export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=${1:-$PWD}
+        export CXX=${CXX:-c++} # The name is part of the key, and pip's builds would choose g++.
     fi
 }
 
