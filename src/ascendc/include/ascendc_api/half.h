@@ -4,6 +4,12 @@
 #include <cstdint>
 #include <type_traits>
 
+// Arm's header, which PyTorch's include, declares another bfloat16_t. Once it has been read, the name can be Ascend C's.
+#ifdef __aarch64__
+#include <arm_neon.h>
+#define bfloat16_t ascendc_bfloat16_t
+#endif
+
 namespace AscendC {
 enum class RoundMode : uint8_t { CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD };
 }
