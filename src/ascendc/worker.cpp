@@ -1,14 +1,15 @@
 #include "ascendc/worker.h"
 
 #include <sys/mman.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <deque>
 #include <thread>
+#include <utility>
 
 #include "ascendc/checker.h"
+#include "ascendc/fiber.h"
 #include "ascendc/report.h"
 
 namespace atb_py::ascendc {
@@ -67,21 +68,24 @@ thread_local Worker *startingWorker;
 } // namespace
 
 struct Worker::Fibers {
-    void SwitchTo(ucontext_t *next)
+    void SwitchTo(Fiber &next)
     {
-        ucontext_t mine;
+        Fiber &mine = *std::exchange(running, &next);
         suspended.push_back(&mine);
-        swapcontext(&mine, next);
+        mine.SwitchTo(next);
     }
 
-    ucontext_t *PopSuspended()
+    Fiber &PopSuspended()
     {
-        ucontext_t *next = suspended.front();
+        Fiber *next = suspended.front();
         suspended.pop_front();
-        return next;
+        return *next;
     }
 
-    std::deque<ucontext_t *> suspended;
+    Fiber thread;
+    std::deque<Fiber> started;
+    Fiber *running = &thread;
+    std::deque<Fiber *> suspended;
     std::vector<std::unique_ptr<Stack>> stacks;
     uint32_t startingIndex = 0;
     Clock::time_point shareReached{};
@@ -154,9 +158,12 @@ void Worker::RunCoresFrom(uint32_t index) noexcept
 void Worker::FiberMain()
 {
     Worker &worker = *startingWorker;
-    worker.RunCoresFrom(worker.fibers_->startingIndex);
+    Fibers &fibers = *worker.fibers_;
+    fibers.running->Arrive();
+    worker.RunCoresFrom(fibers.startingIndex);
     // The thread's own context stays in the queue until every fiber has ended.
-    setcontext(worker.fibers_->PopSuspended());
+    Fiber &next = fibers.PopSuspended();
+    std::exchange(fibers.running, &next)->EndIn(next);
 }
 
 Worker::Fibers &Worker::MyFibers()
@@ -189,15 +196,8 @@ void Worker::Yield(Core &core)
     core.global.FinishStreaming();
     if (MayStartAnother() && launch_.Claim(fibers.startingIndex)) {
         fibers.stacks.push_back(spareStacks.Take());
-        ucontext_t fresh;
-        getcontext(&fresh);
-        fresh.uc_stack = {};
-        fresh.uc_stack.ss_sp = fibers.stacks.back()->pages;
-        fresh.uc_stack.ss_size = Stack::BYTES;
-        fresh.uc_link = nullptr;
-        makecontext(&fresh, FiberMain, 0);
         startingWorker = this;
-        fibers.SwitchTo(&fresh);
+        fibers.SwitchTo(fibers.started.emplace_back(fibers.stacks.back()->pages, Stack::BYTES, FiberMain));
     } else {
         // A whole round in which no core here has moved means that the wait is for another thread.
         const size_t round = fibers.suspended.size() + 1;
