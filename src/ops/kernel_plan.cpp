@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "atb/graph/nested_operation.h"
 #include "mki/host_kernel.h"
@@ -35,9 +36,25 @@ KernelPlan::KernelPlan(const SetupRequest &request, const atb_py::Signature &sig
         const std::vector<Address> operands = {{Address::INPUT, static_cast<uint32_t>(input)},
                                                {Address::OUTPUT, output}};
         if (bytes > 0) {
-            builder_.Add({std::make_shared<InPlaceCopy>(bytes), nullptr, operands, true});
+            inPlaceCopies_.push_back({std::make_shared<InPlaceCopy>(bytes), nullptr, operands, true});
         }
     }
+}
+
+void KernelPlan::AddInPlaceCopies()
+{
+    for (Step &copy : std::exchange(inPlaceCopies_, {})) {
+        builder_.Add(std::move(copy));
+    }
+}
+
+Operand KernelPlan::Use(const Operand &operand)
+{
+    Operand resolved = Resolve(operand);
+    if (resolved.address.space == Address::OUTPUT) {
+        AddInPlaceCopies();
+    }
+    return resolved;
 }
 
 Operand KernelPlan::Resolve(const Operand &operand) const
@@ -110,7 +127,7 @@ void KernelPlan::AddKernel(const char *kernel, std::shared_ptr<const void> tilin
     infos.reserve(inputs.size() + outputs.size());
     for (const Operands *operands : {&inputs, &outputs}) {
         for (const Operand &operand : *operands) {
-            const Operand resolved = Resolve(operand);
+            const Operand resolved = Use(operand);
             step.operands.push_back(resolved.address);
             infos.push_back({resolved.name, resolved.tensor.desc.dtype});
         }
@@ -125,7 +142,7 @@ void KernelPlan::AddIssued(Issuer issue, const Operands &operands)
     Step step;
     step.issue = std::move(issue);
     for (const Operand &operand : operands) {
-        step.operands.push_back(Resolve(operand).address);
+        step.operands.push_back(Use(operand).address);
     }
     builder_.Add(std::move(step));
 }
@@ -135,7 +152,7 @@ void KernelPlan::AddPart(std::unique_ptr<Operation> operation, const Operands &i
     const auto gather = [&](const Operands &operands, SVector<Tensor> &tensors) {
         std::vector<Address> addresses;
         for (const Operand &operand : operands) {
-            const Operand resolved = Resolve(operand);
+            const Operand resolved = Use(operand);
             tensors.push_back(resolved.tensor);
             addresses.push_back(resolved.address);
         }
@@ -154,6 +171,7 @@ void KernelPlan::AddPart(std::unique_ptr<Operation> operation, const Operands &i
 
 PlanPtr KernelPlan::Finish()
 {
+    AddInPlaceCopies();
     for (uint32_t output = 0; !anyMayAlias_ && output < signature_.outputs.size(); ++output) {
         for (uint32_t input = 0; input < signature_.inputs.size(); ++input) {
             if (std::find(aliases_.begin(), aliases_.end(), std::pair<int, int>(output, input)) == aliases_.end()) {

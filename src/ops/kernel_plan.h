@@ -68,6 +68,9 @@ public:
 
 private:
     Operand Resolve(const Operand &operand) const;
+    /// Resolves an operand of the next step.
+    Operand Use(const Operand &operand);
+    void AddInPlaceCopies();
     void AddKernel(const char *kernel, std::shared_ptr<const void> tiling, const std::type_info &tilingType,
                    int64_t blocks, const Operands &inputs, const Operands &outputs);
     void AddPart(std::unique_ptr<Operation> operation, const Operands &inputs, const Operands &outputs);
@@ -75,6 +78,8 @@ private:
     const SetupRequest &request_;
     const atb_py::Signature &signature_;
     PlanBuilder builder_;
+    /// They wait for the first step that has an output, so that a check of indices leaves the outputs untouched.
+    std::vector<Step> inPlaceCopies_;
     bool anyMayAlias_ = false;
     std::vector<std::pair<int, int>> aliases_; // Output and input.
 };
