@@ -63,6 +63,7 @@ public:
                 return;
             }
         }
+        idle.reserve(idle.capacity() + 1); // The destructor must not need memory.
         lane = new Lane;
     }
 

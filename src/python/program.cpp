@@ -146,6 +146,7 @@ std::unique_ptr<Instance> Program::Acquire(int device)
             return instance;
         }
     }
+    idle_.reserve(idle_.capacity() + 1); // Release runs in a destructor, so it must not need memory.
     return NewInstance(device);
 }
 

@@ -124,7 +124,9 @@ struct Heap {
 
     SpinLock lock;
     std::map<const uint8_t *, std::unique_ptr<Block>> blocks;
-    std::deque<Block *> quarantine;
+    Block *quarantine[QUARANTINE_BLOCKS] = {};
+    size_t retiredCount = 0;
+    size_t evictedCount = 0;
     size_t quarantinedBytes = 0;
     uint64_t usedBytes[DEVICE_COUNT] = {};
     std::atomic<bool> poison{false};
@@ -181,16 +183,17 @@ void Retire(Block *block)
 {
     TellWatcher(&HostWatcher::Freed, block->storage.Begin());
     block->storage.DropPages();
-    std::vector<std::unique_ptr<Block>> evicted; // Destroyed after the lock is released.
+    // This is a deleter, so it must not need memory: the quarantine is a ring, and entries move between maps whole.
+    decltype(g_heap.blocks) evicted; // Destroyed after the lock is released.
     const std::lock_guard lock(g_heap.lock);
     block->state = Block::RETIRED;
-    while (g_heap.quarantine.size() >= QUARANTINE_BLOCKS || g_heap.quarantinedBytes > QUARANTINE_BYTES) {
-        const Block *oldest = g_heap.quarantine.front();
-        g_heap.quarantine.pop_front();
+    while (g_heap.retiredCount - g_heap.evictedCount == QUARANTINE_BLOCKS ||
+           g_heap.quarantinedBytes > QUARANTINE_BYTES) {
+        const Block *oldest = g_heap.quarantine[g_heap.evictedCount++ % QUARANTINE_BLOCKS];
         g_heap.quarantinedBytes -= oldest->paddedSize;
-        evicted.push_back(std::move(g_heap.blocks.extract(oldest->storage.Begin()).mapped()));
+        evicted.insert(g_heap.blocks.extract(oldest->storage.Begin()));
     }
-    g_heap.quarantine.push_back(block);
+    g_heap.quarantine[g_heap.retiredCount++ % QUARANTINE_BLOCKS] = block;
     g_heap.quarantinedBytes += block->paddedSize;
 }
 

@@ -53,7 +53,7 @@ void FailWith(Status status, const char *pattern, std::initializer_list<Mki::For
 }
 
 Status ReportException(std::string_view who, Status otherwise) noexcept
-{
+try {
     try {
         throw;
     } catch (const Error &error) {
@@ -65,6 +65,9 @@ Status ReportException(std::string_view who, Status otherwise) noexcept
     } catch (...) {
         return atb_py::ReportError(otherwise, Format("{}: an exception that is no std::exception was thrown", who));
     }
+} catch (const std::bad_alloc &) {
+    g_lastError = "out of memory"; // Short enough to need no allocation.
+    return ERROR_OUT_OF_HOST_MEMORY;
 }
 
 void ForgetErrors()

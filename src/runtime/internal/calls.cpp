@@ -13,27 +13,33 @@ ThreadState &ThisThread()
     return state;
 }
 
-aclError Report(const Fault &fault)
+namespace {
+
+/// Allocates nothing, since the failure may be that memory has run out.
+aclError Keep(const char *call, const char *text, aclError code, int32_t status = 0)
 {
     ThreadState &thread = ThisThread();
-    std::snprintf(thread.message, sizeof(thread.message), "%s", fault.what());
+    std::snprintf(thread.message, sizeof(thread.message), "%s%s%s", call, *call != '\0' ? ": " : "", text);
     thread.hasMessage = true;
-    thread.lastFaultStatus = fault.status;
-    thread.lastError = fault.code == ACL_SUCCESS ? ACL_ERROR_RT_FAILURE : fault.code;
+    thread.lastFaultStatus = status;
+    thread.lastError = code == ACL_SUCCESS ? ACL_ERROR_RT_FAILURE : code;
     return thread.lastError;
 }
 
+} // namespace
+
+aclError Report(const Fault &fault) { return Keep("", fault.what(), fault.code, fault.status); }
+
 aclError ReportException(const char *call)
 {
-    const std::string prefix = std::string(call) + ": ";
     try {
         throw;
     } catch (const Fault &fault) {
-        return Report(Fault(fault.code, prefix + fault.what(), fault.status));
+        return Keep(call, fault.what(), fault.code, fault.status);
     } catch (const std::bad_alloc &) {
-        return Report(Fault(ACL_ERROR_BAD_ALLOC, prefix + "the host is out of memory"));
+        return Keep(call, "the host is out of memory", ACL_ERROR_BAD_ALLOC);
     } catch (const std::exception &error) {
-        return Report(Fault(ACL_ERROR_INTERNAL_ERROR, prefix + error.what()));
+        return Keep(call, error.what(), ACL_ERROR_INTERNAL_ERROR);
     }
 }
 

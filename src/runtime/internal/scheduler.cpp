@@ -14,20 +14,25 @@ constexpr uint32_t DEFAULT_WAIT_SECONDS = 60;
 constexpr int64_t FORK_PATIENCE = 2 * SECOND;
 constexpr int64_t EXIT_PATIENCE = 5 * SECOND;
 
+/// Made in advance, since copying it allocates nothing. Never destroyed, as workers outlive the statics.
+const Fault &OUT_OF_MEMORY = *new Fault(ACL_ERROR_RT_MEMORY_ALLOCATION, "queued work ran out of host memory");
+
 std::optional<Fault> FaultOf(const std::function<void()> &task)
-{
+try {
     try {
         task();
         return std::nullopt;
     } catch (const Fault &fault) {
         return fault;
     } catch (const std::bad_alloc &) {
-        return Fault(ACL_ERROR_RT_MEMORY_ALLOCATION, "queued work ran out of host memory");
+        return OUT_OF_MEMORY;
     } catch (const std::exception &error) {
         return Fault(ACL_ERROR_RT_AICORE_EXCEPTION, error.what());
     } catch (...) {
         return Fault(ACL_ERROR_RT_AICORE_EXCEPTION, "queued work threw something other than a std::exception");
     }
+} catch (const std::bad_alloc &) {
+    return OUT_OF_MEMORY;
 }
 
 void KeepFirstFault(Stream &stream, const Fault &fault)

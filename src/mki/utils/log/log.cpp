@@ -110,11 +110,15 @@ Line::Line(Level level, const char *file, int line) : level_(level), file_(file)
 
 Line::~Line()
 {
-    const std::string message = text_.str();
-    if (level_ >= Level::ERROR && g_errors.size() < MAX_ERROR_TEXT) {
-        g_errors += (g_errors.empty() ? "" : "; ") + message;
+    try {
+        const std::string message = text_.str();
+        if (level_ >= Level::ERROR && g_errors.size() < MAX_ERROR_TEXT) {
+            g_errors += (g_errors.empty() ? "" : "; ") + message;
+        }
+        Write(level_, file_, line_, message);
+    } catch (const std::bad_alloc &) {
+        // The line is lost, which is better than the process.
     }
-    Write(level_, file_, line_, message);
 }
 
 } // namespace Mki::Log
