@@ -1,3 +1,6 @@
+import os
+import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -78,3 +81,21 @@ def test_the_context_bounds_the_default_length(model):
 def test_bad_requests_are_explained(model, prompt, options, error, message):
     with pytest.raises(error, match=message):
         model.generate_ids(prompt, **options)
+
+
+def test_ctrl_c_ends_generation_and_leaves_the_model_usable(model):
+    wanted = model.generate_ids([5, 6], 8, stop_at_eos=False)
+
+    def generate_until_interrupted(delay):
+        threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
+        while True:
+            model.generate_ids([5, 6], 600, stop_at_eos=False)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        for delay in (0.01, 0.023, 0.037):
+            with pytest.raises(KeyboardInterrupt):
+                generate_until_interrupted(delay)
+            assert model.generate_ids([5, 6], 8, stop_at_eos=False) == wanted
+    finally:
+        signal.signal(signal.SIGINT, previous)
