@@ -8,6 +8,7 @@ option(ATB_PY_BUILD_PYTHON "Build the Python extension module" ON)
 option(ATB_PY_BUILD_TESTS "Build the C++ tests" OFF)
 option(ATB_PY_CXX11_ABI "Use the C++11 string ABI" ON)
 option(ATB_PY_WERROR "Treat warnings as errors" OFF)
+set(ATB_PY_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them; see scripts/sanitize.sh")
 
 set(ATB_PY_BACKEND "$ENV{ATB_PY_BACKEND}" CACHE STRING "host, or ascend to use an installed CANN and ATB")
 

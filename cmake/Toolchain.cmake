@@ -13,6 +13,14 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${ATB_PY_WERROR}>:-Werror>)
+if(ATB_PY_SANITIZE)
+    set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
+    # Python is not instrumented, so it must preload the sanitizer, and Clang then has to link the shared one.
+    set(sanitize -fsanitize=${ATB_PY_SANITIZE} -fno-sanitize=vptr
+        $<$<CXX_COMPILER_ID:Clang>:-shared-libsan> $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+    add_compile_options(${sanitize})
+    add_link_options(${sanitize})
+endif()
 include_directories(${PROJECT_SOURCE_DIR}/src)
 
 find_package(Threads REQUIRED)

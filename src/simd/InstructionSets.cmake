@@ -23,5 +23,9 @@ function(add_isa_objects target isa)
     target_compile_options(${target} PRIVATE ${SIMD_FLAGS_${isa}} -ffp-contract=off -fno-math-errno -Wno-psabi)
     # GCC 12 may rewrite a loop's addresses as offsets from null, take those stores for unreachable, and drop the call.
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-delete-null-pointer-checks>)
+    if(ATB_PY_SANITIZE)
+        # Lanes wrap and convert out of range on purpose, and these checks of unrolled loops take minutes to compile.
+        target_compile_options(${target} PRIVATE -fno-sanitize=undefined,float-cast-overflow)
+    endif()
     target_compile_definitions(${target} PRIVATE ATB_SIMD_ISA=${isa} $<$<STREQUAL:${isa},baseline>:ATB_SIMD_DISPATCH>)
 endfunction()

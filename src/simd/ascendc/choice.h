@@ -54,8 +54,8 @@ template <class T> void SelectLanes(void *dst, const uint8_t *bits, const void *
         ForEachVector(width, [&](size_t i, auto lanes) {
             const V x = LoadBits<V>(static_cast<const T *>(a) + first + i, lanes);
             const V y = b.tensor != nullptr ? LoadBits<V>(static_cast<const T *>(b.tensor) + first + i, lanes) : scalar;
-            StoreBits(static_cast<T *>(dst) + first + i, Select((laneBits & static_cast<T>(word >> i)) != 0, x, y),
-                      lanes);
+            const auto chosen = static_cast<T>(word >> i);
+            StoreBits(static_cast<T *>(dst) + first + i, Select((laneBits & chosen) != 0, x, y), lanes);
         });
     }
 }
