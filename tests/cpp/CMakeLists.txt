@@ -17,3 +17,8 @@ foreach(program ${programs})
     cmake_path(GET program PARENT_PATH folder)
     add_subdirectory(${folder})
 endforeach()
+
+# Runs the operators' tests on another processor; see tests/support/remote.py.
+add_executable(serve_calls serve_calls.cpp)
+target_link_libraries(serve_calls PRIVATE atb_json)
+set_target_properties(serve_calls PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
