@@ -20,7 +20,7 @@ void TopOfRows(const RowCall &call, const TopOperands &operands)
                          Format("is given k %d for rows of %lu; use 1 to that", operands.k, columns));
     }
     const auto resultShape = [&](const Typed &tensor) {
-        return RowShape{rows, k, operands.isDense ? k : RoundUp(k, 8 * BLOCK_BYTES / BitsOf(tensor.type))};
+        return RowShape{call.shape.rows, k, operands.isDense ? k : RoundUp(k, 8 * BLOCK_BYTES / BitsOf(tensor.type))};
     };
     const Matrix src(instruction, "src", call.src, call.shape, Access::READ);
     const Matrix given(instruction, "srcIndex", operands.givenIndices, {operands.isDense ? rows : 1, columns, pitch},

@@ -64,11 +64,11 @@ int OpenLogFile()
 // Opened at the first line and again after a fork. There is no lock, which a fork could leave held.
 int LogFile()
 {
-    struct Opened {
+    struct alignas(8) Opened { // Or Clang would call libatomic.
         pid_t process;
         int descriptor;
     };
-    alignas(8) static std::atomic<Opened> current{Opened{0, -1}};
+    static std::atomic<Opened> current{Opened{0, -1}};
     Opened seen = current.load();
     if (seen.process == getpid()) {
         return seen.descriptor;
