@@ -55,7 +55,13 @@ void Transfer(Instruction &instruction, const LocalRef &dst, const Runs &to, con
     const uint8_t *source = instruction.Read("src", src, from);
     uint8_t *target = instruction.Write("dst", dst, to);
     FlowRuns(instruction, target, to, source, from);
+    const bool mayOverlap = instruction.IsChecked() && instruction.pipe == PIPE_V;
     for (uint64_t i = 0; i < from.count; ++i) {
+        if (mayOverlap) {
+            const uint8_t *in = source + i * from.pitch, *out = target + i * to.pitch;
+            instruction.CheckUnwritten("src", in, from.bytes, target, {to.bytes, i, to.pitch});
+            instruction.CheckUnwritten("src", in, from.bytes, out, {out > in ? to.bytes : 0});
+        }
         std::memmove(target + i * to.pitch, source + i * from.pitch, from.bytes);
     }
 }

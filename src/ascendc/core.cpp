@@ -72,6 +72,7 @@ void Core::Start(uint32_t number)
     pipe = nullptr;
     ++pipeEpoch;
     bufferCount = 0;
+    placedEnd = 0;
     __builtin_memset(used, 0, sizeof(used));
     if (flagsAreUsed) {
         flags = {};

@@ -106,6 +106,7 @@ struct Core {
 
     uint8_t *memory[MEMORY_COUNT] = {};
     uint32_t used[MEMORY_COUNT] = {}; ///< What InitBuffer has handed out of each.
+    uint32_t placedEnd = 0;           ///< How far into UB the tensors placed by hand reach.
 
     uint64_t mask[2] = {};
     bool maskIsCounter = false;

@@ -117,6 +117,12 @@ void UseFlagMemory(const char *call, GlobalRef flags, uint64_t bytes, uint64_t o
     }
     const uint8_t *slot = instruction.Read("the flags", flags, {sizeof(int32_t), 1, 0, offset}) + offset;
     instruction.RequireDefined(slot, sizeof(int32_t));
+    if (const auto value = LoadElement<int32_t>(slot); value != 0 && instruction.IsChecked()) {
+        instruction.Suspect(Hazard::UNINITIALIZED_READ,
+                            Format("finds %d at byte %lu of its flags, which the device would take for a signal; clear "
+                                   "them before the launch, and keep nothing else there",
+                                   value, offset));
+    }
     if (!instruction.core.isCube) {
         instruction.LeaveUndefined(instruction.Write("the local work area", work, {workBytes}), workBytes);
     }

@@ -190,6 +190,9 @@ uint64_t RunGatherMask(const LocalRef &dst, const LocalRef &src, Pattern pattern
     sieve.ForEach([&](const uint8_t *element) {
         // A destination that overlaps the pattern can change the count.
         if (to != end) {
+            if (instruction.IsChecked()) {
+                instruction.CheckUnwritten("src", element, size, dst.data, {static_cast<uint64_t>(to - dst.data)});
+            }
             if (instruction.HasReadUndefined()) {
                 instruction.FlowCopy(to, element, size);
             }

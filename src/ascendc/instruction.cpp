@@ -60,6 +60,22 @@ void Instruction::SuspectLimit(const char *parameter, uint64_t value, uint64_t l
                    static_cast<int64_t>(value), limit));
 }
 
+void Instruction::CheckUnwritten(const char *operand, const uint8_t *src, uint64_t bytes, const uint8_t *dst,
+                                 const Runs &written) const
+{
+    if (src + bytes <= dst || written.Extent() == 0) {
+        return;
+    }
+    // Of the runs that start before the read ends, the last reaches furthest.
+    const uint64_t last = std::min<uint64_t>(written.count - 1, (src + bytes - 1 - dst) / std::max(written.pitch, 1ul));
+    const uint8_t *run = dst + last * written.pitch;
+    if (src < run + written.bytes) {
+        Suspect(Hazard::OPERAND_OVERLAP,
+                Format("reads %s at UB byte %td after it has written part of dst there; use another buffer", operand,
+                       std::max(src, run) - core.memory[UB]));
+    }
+}
+
 void Instruction::RejectLocal(const char *operand, const LocalRef &tensor, const Runs &runs, uint32_t alignment,
                               Access access) const
 {

@@ -202,6 +202,10 @@ public:
     /// For what cannot go on, checked or not.
     [[noreturn]] void Fail(Hazard hazard, const std::string &text) const;
 
+    /// Suspects a read of `bytes` bytes of UB at `src` that meets the runs which this call has by then `written`.
+    void CheckUnwritten(const char *operand, const uint8_t *src, uint64_t bytes, const uint8_t *dst,
+                        const Runs &written) const;
+
     /// Suspects a parameter that is above its limit.
     void CheckLimit(const char *parameter, uint64_t value, uint64_t limit) const
     {

@@ -223,6 +223,20 @@ void Lanes::CheckOverlap(const Instruction &instruction, const Operand &dst, con
     }
 }
 
+void Lanes::CheckOvertaking(const Instruction &instruction, const uint8_t *dst, const Runs &results,
+                            const Operand &src) const
+{
+    if (repeats < 2 || dst + results.Extent() <= src.tensor->data || src.At(repeats - 1, End(0)) <= dst) {
+        return;
+    }
+    for (uint64_t repeat = 1; repeat < repeats; ++repeat) {
+        ForEachRun(repeat, UnitOf(src), [&](uint32_t first, uint32_t count) {
+            instruction.CheckUnwritten(src.name, src.At(repeat, first), src.Bytes(count), dst,
+                                       {results.bytes, repeat, results.pitch});
+        });
+    }
+}
+
 void RunLaneMap(Instruction &instruction, const Lanes &lanes, const LaneMap &map)
 {
     if (lanes.repeats == 0) {

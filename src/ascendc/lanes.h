@@ -98,6 +98,10 @@ public:
     /// Suspects an overlap that the device does not allow. `mayAccumulate` permits reading an earlier repeat's result.
     void CheckOverlap(const Instruction &instruction, const Operand &dst, const Operand &src, bool mayAccumulate) const;
 
+    /// The same for a call whose repeats each write one run of `results`, which need not coincide with their lanes.
+    void CheckOvertaking(const Instruction &instruction, const uint8_t *dst, const Runs &results,
+                         const Operand &src) const;
+
     const uint32_t perRepeat;
     uint64_t repeats = 0; ///< 0 if no lane is enabled.
     uint64_t total = 0;   ///< Enabled lanes, over all repeats.

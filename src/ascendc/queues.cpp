@@ -34,6 +34,12 @@ Buffer &HeldBuffer(Core &core, const Queue &queue, const LocalRef &tensor, const
     if (buffer.state == State::QUEUED) {
         FailQueue(core, site, call, "is given a tensor that is still in the queue; take it out with DeQue first");
     }
+    if (core.checker != nullptr && tensor.generation != buffer.whole.generation) {
+        core.checker->Report(core, Hazard::QUEUE_MISUSE, site,
+                             Format("%s is given a tensor that has already been freed, and whose buffer now belongs to "
+                                    "a later AllocTensor; pass that one's tensor",
+                                    call));
+    }
     return buffer;
 }
 
@@ -248,12 +254,15 @@ LocalRef StackBuffer(AscendC::TPosition position)
 
 LocalRef LocalAt(AscendC::TPosition position, uint32_t address, uint64_t bytes, Site site)
 {
-    const Core &core = CurrentCore();
+    Core &core = CurrentCore();
     const int memory = MemoryIndex(position);
     if (address + bytes > MEMORY_BYTES[memory]) {
         core.Fail(Hazard::LOCAL_CAPACITY, site,
                   Format("a LocalTensor is placed at bytes %u to %lu of %s, which has %u; use smaller tiles", address,
                          address + bytes, NameOf(MemoryOf(position)), MEMORY_BYTES[memory]));
+    }
+    if (memory == UB) {
+        core.placedEnd = std::max<uint32_t>(core.placedEnd, address + bytes);
     }
     return {core.memory[memory] + address, static_cast<uint32_t>(bytes), position};
 }

@@ -203,6 +203,9 @@ void ReduceEachRepeat(Instruction &instruction, const Reduction &call, const Lan
                                                                     : 2 * size;
     const uint64_t pitch = uint64_t{stride} * bytes;
     uint8_t *dst = instruction.Write("dst", call.dst, {bytes, lanes.repeats, pitch}, bytes);
+    if (instruction.IsChecked()) {
+        lanes.CheckOvertaking(instruction, dst, {bytes, lanes.repeats, pitch}, folder.src);
+    }
     folder.ForEachRepeat(lanes.perRepeat, [&](uint64_t repeat, const float *result) {
         uint8_t *slot = dst + repeat * pitch;
         if (instruction.HasReadUndefined()) {
@@ -227,6 +230,10 @@ void ReduceGroups(Instruction &instruction, const Reduction &call, const Lanes &
 {
     const uint32_t size = BitsOf(call.type) / 8, groups = lanes.perRepeat / span;
     const uint64_t pitch = uint64_t{stride} * groups * size;
+    if (instruction.IsChecked() && lanes.repeats != 0) {
+        const Runs results{(lanes.End(0) + span - 1) / span * size, lanes.repeats, pitch};
+        lanes.CheckOvertaking(instruction, call.dst.data, results, folder.src);
+    }
     folder.ForEachRepeat(span, [&](uint64_t repeat, const float *results) {
         lanes.ForEachRun(repeat, lanes.perRepeat, [&](uint32_t lane, uint32_t count) {
             const uint32_t first = lane / span, end = (lane + count - 1) / span + 1;

@@ -76,12 +76,13 @@ void CheckSelectMode(const Instruction &instruction, const Sources &sources, SEL
         instruction.Suspect(Hazard::PARAMETER_RANGE, "has a mode that does not fit src1; use VSEL_TENSOR_SCALAR_MODE "
                                                      "for a scalar, and either other mode for a tensor");
     }
-    if (mode != SELMODE::VSEL_CMPMASK_SPR && instruction.core.used[UB] > SELECT_SCRATCH_START) {
+    const uint32_t end = std::max(instruction.core.used[UB], instruction.core.placedEnd);
+    if (mode != SELMODE::VSEL_CMPMASK_SPR && end > SELECT_SCRATCH_START) {
         instruction.Suspect(
             Hazard::LOCAL_CAPACITY,
             Format("needs UB from byte %u as scratch in this mode, but the buffers reach byte %u; leave "
                    "the last 8 KiB free",
-                   SELECT_SCRATCH_START, instruction.core.used[UB]));
+                   SELECT_SCRATCH_START, end));
     }
 }
 
@@ -101,6 +102,11 @@ void RunCompare(const LocalRef *bits, const Sources &sources, CMPMODE mode, cons
     const Lanes lanes = ComparedLanes(instruction, repeats, BitsOf(sources.type));
     const SourceOperands operands(instruction, lanes, sources, repeats);
     uint8_t *dst = bits != nullptr ? instruction.Write("dst", *bits, {(lanes.total + 7) / 8}) : nullptr;
+    if (dst != nullptr && instruction.IsChecked()) {
+        const Runs results{lanes.perRepeat / 8, lanes.repeats, lanes.perRepeat / 8};
+        lanes.CheckOvertaking(instruction, dst, results, operands.a);
+        lanes.CheckOvertaking(instruction, dst, results, operands.b);
+    }
     for (uint64_t i = 0; dst != nullptr && instruction.HasReadUndefined() && i < lanes.total; ++i) {
         for (const Operand *source : {&operands.a, &operands.b}) {
             instruction.FlowToBit(dst, i, {source->At(i / lanes.perRepeat, i % lanes.perRepeat), source->Bytes()});

@@ -80,6 +80,10 @@ void SortRecords(const LocalRef &dst, const LocalRef &scores, const LocalRef &id
         instruction.LeaveUndefined(instruction.Write("tmp", scratch, {count * RECORD_BYTES}), count * RECORD_BYTES);
     }
     instruction.CountPass(count, 64);
+    for (uint64_t done = group; instruction.IsChecked() && scratch.data == nullptr && done < count; done += group) {
+        instruction.CheckUnwritten("the scores", values + done * size, group * size, records, {done * RECORD_BYTES});
+        instruction.CheckUnwritten("the ids", labels + done * 4, group * 4, records, {done * RECORD_BYTES});
+    }
 
     std::vector<float> keys(count);
     std::vector<uint32_t> order(count);

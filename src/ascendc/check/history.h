@@ -11,16 +11,17 @@ struct History {
 
     bool operator==(const History &other) const { return write == other.write && sharers == other.sharers; }
 
-    /// Calls `visit(earlier)` for each access that needs an order with `access`.
+    /// Calls `visit(earlier)` for each access that needs an order with `access`. The write comes last, since the
+    /// flag that orders a reader also orders what it read.
     template <class Visit> void ForEachRival(const Stamp &access, const Visit &visit) const
     {
-        if (write.kind != Stamp::Kind::NONE) {
-            visit(write);
-        }
         for (const Stamp &sharer : sharers) {
             if (sharer.kind != access.kind) {
                 visit(sharer);
             }
+        }
+        if (write.kind != Stamp::Kind::NONE) {
+            visit(write);
         }
     }
 

@@ -44,7 +44,8 @@ void CheckShared(uint32_t m, uint32_t n, uint32_t k, bool transposeA, bool trans
     const auto kernel = [&] {
         TPipe pipe;
         Matmul<InGm<T, format>, InGm<T, format>, InGm<Result>, InGm<Bias>, CFG_MDL> mm;
-        REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &tiling);
+        REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm);
+        mm.Init(&tiling);
         if (GetBlockIdx() >= tiling.usedCoreNum) {
             return;
         }

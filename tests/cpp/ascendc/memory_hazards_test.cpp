@@ -166,6 +166,47 @@ TEST(OperandOverlap)
     });
 }
 
+TEST(ResultsOvertakeTheirSource)
+{
+    // Each is fine in place, where it writes only what it has read.
+    using Floats = const LocalTensor<float> &;
+    void (*const calls[])(Floats, Floats) = {
+        [](Floats dst, Floats src) { BLAMED(WholeReduceSum(dst, src, N, 4, 1, 1, 8)); },
+        [](Floats dst, Floats src) { BLAMED(BlockReduceMax(dst, src, 4, N, 1, 1, 8)); },
+        [](Floats dst, Floats src) { BLAMED(PairReduceSum(dst, src, 4, N, 1, 1, 8)); },
+        [](Floats dst, Floats src) { BLAMED(Compare(dst.ReinterpretCast<uint8_t>(), src, src, CMPMODE::EQ, 4 * N)); },
+        [](Floats dst, Floats src) { BLAMED(DataCopy(dst, src, 4 * N)); },
+        [](Floats dst, Floats src) { BLAMED(DataCopy(dst, src, DataCopyParams{4, 4, 4, 0})); },
+        [](Floats dst, Floats src) {
+            uint64_t kept = 0;
+            BLAMED(GatherMask(dst, src, 1, false, 0, {1, 4, 8, 0}, kept));
+        },
+    };
+    for (const auto call : calls) {
+        ExpectTwins("operand-overlap", {"at UB byte 1280 after it has written"}, [&](const Tensors &t, bool faulty) {
+            const auto x = Load(t.x), y = Ub<float>(1024, 8 * N);
+            Duplicate(y, 1.0f, 4 * N);
+            call(y[faulty ? N : 0], y);
+            Store(t.z, x);
+        });
+    }
+    ExpectTwins("operand-overlap", {"the scores"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x), y = Ub<float>(1024, 4 * N);
+        Duplicate(y, 1.0f, N);
+        BLAMED(Sort32(y[faulty ? 0 : N], y, x.ReinterpretCast<uint32_t>(), 2));
+        Store(t.z, x);
+    });
+}
+
+TEST(SelectNeedsTheTopOfUbFromTensorsPlacedByHand)
+{
+    ExpectTwins("local-capacity", {"reach byte 188672"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x), y = Ub<float>(faulty ? 188416 : 188160, N);
+        BLAMED(Select(y, x.ReinterpretCast<uint8_t>(), x, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, N));
+        Store(t.z, y);
+    });
+}
+
 TEST(ParameterRange)
 {
     ExpectTwins("parameter-range", {"repeat count of 256"}, [](const Tensors &t, bool faulty) {

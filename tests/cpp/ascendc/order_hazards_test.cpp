@@ -370,6 +370,44 @@ TEST(QueueMisuse)
     }
 }
 
+TEST(FreeingATensorWhoseBufferIsInUseAgain)
+{
+    ExpectTwins("queue-misuse", {"a later AllocTensor"}, [](const Tensors &t, bool faulty) {
+        TPipe pipe;
+        TQue<TPosition::VECOUT, 1> queue;
+        pipe.InitBuffer(queue, 1, N * sizeof(float));
+        const auto first = queue.AllocTensor<float>();
+        queue.FreeTensor(first);
+        const auto second = queue.AllocTensor<float>();
+        Duplicate(second, 1.0f, N);
+        Store(t.z, second);
+        BLAMED(queue.FreeTensor(faulty ? first : second));
+    });
+}
+
+TEST(RefillingABufferIsBlamedOnItsLastReader)
+{
+    ExpectTwins("missing-sync", {"HardEvent::V_MTE2"}, [](const Tensors &t, bool faulty) {
+        InitSocState();
+        const auto x = Ub<float>(0, N), y = Ub<float>(1024, N);
+        DataCopy(x, t.x, N);
+        Order<HardEvent::MTE2_V>();
+        RIVAL(Abs(y, x, N));
+        faulty ? void() : Order<HardEvent::V_MTE2>();
+        BLAMED(DataCopy(x, t.x, N));
+        Store(t.z, y);
+    });
+}
+
+TEST(ASoftwareBarriersFlagsMustBeZero)
+{
+    ExpectTwins("uninitialized-read", {"take for a signal"}, [](const Tensors &t, bool faulty) {
+        const auto x = Load(t.x);
+        BLAMED(SyncAll(faulty ? t.x.ReinterpretCast<int32_t>() : t.flags, Ub<int32_t>(1024, 8)));
+        Store(t.z, x);
+    });
+}
+
 TEST(BufferLeak)
 {
     for (const int turns : {1, 3}) {

@@ -59,12 +59,19 @@ ATB_PY_PRIMITIVE void StoreTile(MatmulState &state, const MatmulTarget &target, 
 ATB_PY_PRIMITIVE void MultiplyAllTiles(MatmulState &state, const MatmulTarget &target, Site site);
 ATB_PY_PRIMITIVE void ReleaseMatmul(MatmulState &state) noexcept;
 
-template <class Matmul, class Tiling, class... Rest>
-void StartMatmuls(Site site, Matmul &matmul, Tiling tiling, Rest &&...rest)
+/// A Matmul that no tiling follows gets one later, from its Init.
+template <class Matmul> void StartMatmuls(Site, Matmul &) {}
+
+template <class Matmul, class Next, class... Rest>
+void StartMatmuls(Site site, Matmul &matmul, Next &&next, Rest &&...rest)
 {
-    matmul.Init(tiling, nullptr, site);
-    if constexpr (sizeof...(rest) != 0) {
-        StartMatmuls(site, rest...);
+    if constexpr (std::is_convertible_v<Next, const TCubeTiling *>) {
+        matmul.Init(next, nullptr, site);
+        if constexpr (sizeof...(rest) != 0) {
+            StartMatmuls(site, rest...);
+        }
+    } else {
+        StartMatmuls(site, next, rest...);
     }
 }
 
@@ -213,7 +220,7 @@ using ::CubeFormat, ::MatmulConfig, ::CFG_MDL, ::CFG_NORM, ::GetMDLConfig, ::Get
 using AscendC::Matmul, AscendC::MatmulImpl, AscendC::MatmulType;
 } // namespace matmul
 
-/// Takes pairs of a Matmul and its tiling. On the device the AIC stays here to serve the AIVs, so here it leaves.
+/// Takes Matmuls, each with its tiling. On the device the AIC stays here to serve the AIVs, so here it leaves.
 #define REGIST_MATMUL_OBJ(pipe, workspace, ...)                                                                        \
     do {                                                                                                               \
         static_cast<void>(pipe), static_cast<void>(workspace);                                                         \
