@@ -208,3 +208,13 @@ def test_interrupt_and_exit_with_work_that_never_ends():
         """)
 
     assert printed == "interrupted\n"
+
+
+def test_a_context_gives_back_its_streams():
+    context, (first, second, third) = atb_py.Context(), (atb_py.Stream() for _ in range(3))
+    assert context.get_execute_stream() is None
+
+    context.set_execute_streams([first, second])
+    context.set_execute_stream(third)
+
+    assert (context.get_execute_stream(), context.get_execute_streams()) == (third, [third, second])

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import atb_py
+
 PROMPT = [5, 17, 9]
 
 
@@ -75,7 +77,7 @@ def test_the_context_bounds_the_default_length(model):
         (PROMPT, {"temperature": float("nan")}, ValueError, "temperature is nan"),
         (PROMPT, {"top_k": 0}, ValueError, "top_k is 0"),
         (PROMPT, {"top_p": 1.5}, ValueError, "top_p is 1.5"),
-        (PROMPT, {"topk": 3}, TypeError, "topk"),
+        (PROMPT, {"topk": 3}, TypeError, "no option topk; use .*top_k"),
     ],
 )
 def test_bad_requests_are_explained(model, prompt, options, error, message):
@@ -99,3 +101,16 @@ def test_ctrl_c_ends_generation_and_leaves_the_model_usable(model):
             assert model.generate_ids([5, 6], 8, stop_at_eos=False) == wanted
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize("id", [-1, 50])
+def test_decode_refuses_an_id_beyond_the_vocabulary(model, id):
+    with pytest.raises(ValueError, match=f"token 1 is {id}; the vocabulary"):
+        model.decode([1, id])
+
+
+@pytest.mark.filterwarnings("error")
+def test_ids_in_a_tensor_and_a_vanishing_temperature(model):
+    prompt = atb_py.Tensor(np.array(PROMPT, np.int32))
+
+    assert model.generate_ids(prompt, 3, temperature=1e-320) == model.generate_ids(PROMPT, 3)

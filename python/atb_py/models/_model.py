@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):
 
 
 def _as_list(values: Any) -> list[Any]:
+    values = values.numpy() if isinstance(values, atb_py.Tensor) else values
     listed = values.tolist() if hasattr(values, "tolist") else values
     if isinstance(listed, (str, bytes)) or not isinstance(listed, Iterable):
         raise TypeError(f"token ids are a list of integers, got {type(values).__name__}; generate() takes text")
@@ -77,7 +78,8 @@ class Model:
 
     def decode(self, token_ids: Sequence[int]) -> str:
         """Return the text of these ids, without special tokens."""
-        return self._tokenizer.decode([operator.index(id) for id in _as_list(token_ids)])
+        ids = self._in_vocabulary(_as_list(token_ids))
+        return self._tokenizer.decode(ids)
 
     def logits(self, token_ids: Sequence[int]) -> NDArray[np.float32]:
         """Return the logits that follow each token: float32 [len(token_ids), vocabulary]."""
@@ -125,6 +127,9 @@ class Model:
             raise ValueError("the prompt is empty; give at least one token")
         if len(given) > self.config.context:
             raise ValueError(f"the prompt has {len(given)} tokens, but the model's context holds {self.config.context}")
+        return self._in_vocabulary(given)
+
+    def _in_vocabulary(self, given: list[Any]) -> list[int]:
         for position, id in enumerate(given):
             if not hasattr(id, "__index__"):
                 raise TypeError(f"token {position} is of type {type(id).__name__}; token ids are integers")
@@ -153,8 +158,11 @@ class Model:
         top_k: int | None = None,
         top_p: float | None = None,
         seed: int | None = None,
+        **unknown: object,
     ) -> Iterator[tuple[int, int]]:
         """Check the arguments now, and return an iterator of (sequence, new id)."""
+        if unknown:
+            raise TypeError(f"there is no option {', '.join(unknown)}; use {', '.join(Options.__annotations__)}")
         prompts = [self._checked(ids) for ids in given]
         limits = [self._limit(prompt, max_new_tokens) for prompt in prompts]
         sampler = Sampler(self.config.vocabulary, temperature, top_k, top_p, seed)

@@ -43,7 +43,8 @@ class Sampler:
             )
         if self._random is None:
             return list(indices[:, 0].tolist())
-        totals = np.exp((values - values[:, :1]).astype(np.float64) / self._temperature).cumsum(axis=1)
+        with np.errstate(over="ignore"):  # A tiny temperature gives -inf, which is right.
+            totals = np.exp((values - values[:, :1]).astype(np.float64) / self._temperature).cumsum(axis=1)
         chosen = []
         for total, ids in zip(totals, indices, strict=True):
             last = np.searchsorted(total, self._top_p * total[-1])

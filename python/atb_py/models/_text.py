@@ -57,8 +57,12 @@ class Tokenizer:
         return environment.from_string(self._template_source)
 
     def _render(self, messages: Sequence[Mapping[str, Any]]) -> str:
-        if not messages or not all(isinstance(message, Mapping) and "role" in message for message in messages):
-            raise TypeError("a prompt is a string, or a list of messages such as {'role': 'user', 'content': 'Hello'}")
+        is_list = isinstance(messages, Sequence) and len(messages) > 0
+        if not is_list or not all(isinstance(message, Mapping) and "role" in message for message in messages):
+            raise TypeError(
+                "a prompt is a string, or a list of messages such as {'role': 'user', 'content': 'Hello'}; "
+                "generate_ids() takes token ids"
+            )
         if self._template_source is None:
             raise CheckpointError("this checkpoint has no chat template; give the prompt as a string")
         failure = import_extra("jinja2").TemplateError
