@@ -58,9 +58,7 @@ class Remote:
 
     def pytest_terminal_summary(self, terminalreporter):
         calls, operators = self._counts.total(), len(self._counts)
-        terminalreporter.line(
-            f"{calls} calls of {operators} operators ran elsewhere, on {self._instruction_set}"
-        )
+        terminalreporter.line(f"{calls} calls of {operators} operators ran elsewhere, on {self._instruction_set}")
 
     def pytest_unconfigure(self):
         self._process.communicate()
