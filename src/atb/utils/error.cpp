@@ -49,7 +49,19 @@ void AppendText(std::string &text, const TensorDesc &desc)
 
 void FailWith(Status status, const char *pattern, std::initializer_list<Mki::FormatArgument> arguments)
 {
-    throw Error(status, Mki::FormatList(pattern, arguments));
+    std::string message = Mki::FormatList(pattern, arguments);
+    // A message may quote a parameter of any length. Its ends say what is wrong and what would work.
+    constexpr size_t KEPT = 900;
+    if (message.size() > 2 * KEPT + 3) {
+        const auto characterAt = [&](size_t at) {
+            while (at > 0 && (static_cast<unsigned char>(message[at]) & 0xC0) == 0x80) {
+                --at;
+            }
+            return at;
+        };
+        message = message.substr(0, characterAt(KEPT)) + "..." + message.substr(characterAt(message.size() - KEPT));
+    }
+    throw Error(status, message);
 }
 
 Status ReportException(std::string_view who, Status otherwise) noexcept
