@@ -9,11 +9,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from atb_py.params import MlaPreprocessParam, MultiLatentAttentionParam
 from torch.nn.functional import linear, rms_norm, silu
 
 import atb_py
 from atb_py import functional as F
+from atb_py.params import MlaPreprocessParam, MultiLatentAttentionParam
 
 BATCH, HIDDEN, HEADS, BLOCK = 128, 2048, 8, 128  # Each sequence owns one block of the cache.
 LATENT, QUERY_RANK, NOPE, ROPE, VALUE = 512, 1536, 128, 64, 128  # ATB fixes all but the last.

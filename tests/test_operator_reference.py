@@ -12,6 +12,7 @@ from atb_py import _samples
 ROOT = Path(__file__).resolve().parents[1]
 reference = types.SimpleNamespace(**runpy.run_path(str(ROOT / "scripts/write_operator_reference.py")))
 MODES = {f"{name}Operation": modes for family in reference.read_families() for name, modes in family.operators.items()}
+BUILT_IN = set(atb_py.operators())  # Before any test loads a plugin.
 
 INI = """\
 ## Family
@@ -43,7 +44,7 @@ def test_pages_are_up_to_date():
 def test_every_operator_and_function_is_listed():
     index = (ROOT / "docs/operators.md").read_text(encoding="utf-8")
 
-    assert set(MODES) == set(atb_py.operators())
+    assert set(MODES) == BUILT_IN
     assert [name for name in atb_py.functional.__all__ if f"`{name}`" not in index] == []
 
 

@@ -141,7 +141,7 @@ def test_a_translation_replaces_a_built_in_one_and_gets_the_parameter(atb_domain
     def swish(x, param):
         return x / (1 + opset18.Exp(-x * param["scale"]))
 
-    graph = atb_py.graph(lambda x: fn.transpose(fn.silu(x, 0.5)))
+    graph = atb_py.graph(lambda x: fn.transpose(fn.silu(x, scale=0.5)))
     options = {"translations": {"ActivationOperation": swish}, "atb_domain": atb_domain}
 
     model = check_export(graph, [halves(3, 7, dtype=bf16)], [halves(4, 7, dtype=bf16)], **options)

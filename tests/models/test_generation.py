@@ -93,14 +93,10 @@ def test_ctrl_c_ends_generation_and_leaves_the_model_usable(model):
         while True:
             model.generate_ids([5, 6], 600, stop_at_eos=False)
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        for delay in (0.01, 0.023, 0.037):
-            with pytest.raises(KeyboardInterrupt):
-                generate_until_interrupted(delay)
-            assert model.generate_ids([5, 6], 8, stop_at_eos=False) == wanted
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    for delay in (0.01, 0.023, 0.037):
+        with pytest.raises(KeyboardInterrupt):
+            generate_until_interrupted(delay)
+        assert model.generate_ids([5, 6], 8, stop_at_eos=False) == wanted
 
 
 @pytest.mark.parametrize("id", [-1, 50])

@@ -22,7 +22,6 @@ def memory(field):
     return int(open("/proc/self/statm").read().split()[field]) * resource.getpagesize()
 
 def is_interrupted(wait):
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
         wait()
@@ -73,7 +72,8 @@ CHANGING_CALLS = """
 @measures_memory
 @pytest.mark.slow
 def test_a_million_calls_with_changing_shapes_leave_memory_flat():
-    assert int(run(CHANGING_CALLS, CALLS="1000000")) < 2 << 20
+    # The allocator's own swings reach 4 MiB. Its smallest block, lost on each call, would make 32 MB.
+    assert int(run(CHANGING_CALLS, CALLS="1000000")) < 8 << 20
 
 
 @measures_memory

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from atb_py.params import PagedAttentionParam, SelfAttentionParam
 from torch import Tensor
 
 from atb_py import Operation
 from atb_py._stand_ins.call import Call
+from atb_py.params import PagedAttentionParam, SelfAttentionParam
 
 from ._library import (
     RETURNING,

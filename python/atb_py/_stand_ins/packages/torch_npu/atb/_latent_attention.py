@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from atb_py.params import MlaPreprocessParam, MultiLatentAttentionParam, RingMLAParam
 from torch import Tensor
 
 from atb_py._stand_ins.call import Call
+from atb_py.params import MlaPreprocessParam, MultiLatentAttentionParam, RingMLAParam
 
 from ._library import (
     RETURNING,
