@@ -247,7 +247,10 @@ std::unique_ptr<Transport> MeetOnThisHost(const std::string &key, int rank, int 
         if (!segment && mayHaveSiblings && !parents && !own.HasCompany() && wait.Elapsed() >= delay) {
             parents.emplace(NameProcess(g_parent) + key, rank, size);
         }
-        if (segment || (parents && (segment = parents->Poll()))) {
+        if (!segment && parents) {
+            segment = parents->Poll();
+        }
+        if (segment) {
             return MakeSharedMemoryTransport(std::move(segment), rank, patience);
         }
         if (!wait.IsOver()) {

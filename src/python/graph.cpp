@@ -99,7 +99,7 @@ atb::Dims Apply(const View &view, atb::Dims shape)
 }
 
 /// Remembers its last answer, so Python runs only when the shape changes.
-atb::ReshapeFunc MakeReshapeFunc(std::shared_ptr<const View> view)
+atb::ReshapeFunc MakeReshapeFunc(const std::shared_ptr<const View> &view)
 {
     return [view, lastOld = atb::Dims{}, lastNew = atb::Dims{}](const atb::Dims &old, atb::Dims &shape) mutable {
         if (lastOld.dimNum == 0 || !SameDims(old, lastOld)) {

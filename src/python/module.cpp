@@ -63,7 +63,7 @@ void DefineModule(py::module_ &module)
     SetInterruptCheck(MainThreadIsInterrupted);
     py::register_local_exception_translator([](std::exception_ptr exception) {
         try {
-            std::rethrow_exception(exception);
+            std::rethrow_exception(std::move(exception));
         } catch (const Failure &) {
             SetPythonError();
         }

@@ -11,7 +11,8 @@ namespace {
 aclError EndSynchronization(Stream &stream)
 {
     TellWatcher(&HostWatcher::Synchronized);
-    return stream.fault ? Report(*std::exchange(stream.fault, std::nullopt)) : ACL_SUCCESS;
+    const auto fault = std::exchange(stream.fault, std::nullopt);
+    return fault ? Report(*fault) : ACL_SUCCESS;
 }
 
 aclError Synchronize(aclrtStream handle, int32_t timeout)

@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-// Arm's header, which PyTorch's include, declares another bfloat16_t. Once it has been read, the name can be Ascend
-// C's.
+// Arm's header, which PyTorch includes, declares another bfloat16_t. Read it first, so that the name can be ours.
 #ifdef __aarch64__
 #include <arm_neon.h>
 #define bfloat16_t ascendc_bfloat16_t
