@@ -45,6 +45,7 @@ compile() {
     local folder=$1
     shift
     require build
+    use_ccache
     # shellcheck disable=SC2086
     cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DPython_EXECUTABLE="$VIRTUAL_ENV/bin/python" "$@" ${CMAKE_ARGS:-}
     cmake --build "$folder" --parallel "$(jobs_at_once)"
@@ -59,5 +60,7 @@ develop() {
     cmp -s pyproject.toml .venv/installed-pyproject.toml && return
     python -m pip install --quiet --no-build-isolation --no-deps --editable . \
         --config-settings wheel.cmake=false --config-settings editable.mode=inplace
+    # Keep only the path: the import hook would outrank PYTHONPATH, by which other scripts choose their own builds.
+    sed -i '/^import /d' .venv/lib/python*/site-packages/*atb_py*.pth
     cp pyproject.toml .venv/installed-pyproject.toml
 }

@@ -25,6 +25,8 @@ sanitize() {
     mkdir -p "$folder/python" "$folder/reports"
     tar -C python -c --exclude=sdk --exclude='*.so' --exclude=__pycache__ atb_py | tar -C "$folder/python" -x
     cmake --install "$folder" --prefix "$folder/python" >/dev/null
+    [[ $(PYTHONPATH=$folder/python python -c 'import importlib.util as u; print(u.find_spec("atb_py").origin)') == "$folder"/* ]] ||
+        fail "Python finds another atb_py than the one in $folder/python. Remove .venv and try again"
 
     # Reports go to files, so that none is lost in a child whose output or exit status a test ignores.
     # Python never frees all that it holds, and the C++ library must be loaded before the first exception is hooked.
