@@ -268,12 +268,14 @@ void Call::DetourAliasedOutputs()
         Argument &output = arguments_[index];
         const int source = RoleAt(index).inPlaceOf;
         const auto aliases = [&](const Argument &input) { return SameMemory(input, output); };
+        const auto detour = [&](void *buffer) {
+            void *target = std::exchange(output.deviceData, buffer);
+            downloads_.insert(downloads_.begin(), {target, buffer, output.size, DeviceCopyKind(target, buffer)});
+        };
         if (source >= 0 && !aliases(arguments_[source]) && output.size == arguments_[source].size &&
             !Overlap(output, arguments_[source])) {
             // The graph's last write to that input goes to this output, so they must be one buffer until it ends.
-            void *input = arguments_[source].deviceData;
-            downloads_.insert(downloads_.begin(), {output.deviceData, input, output.size, ACL_MEMCPY_DEFAULT});
-            output.deviceData = input;
+            detour(arguments_[source].deviceData);
             continue;
         }
         if (output.isNew || output.data == nullptr || (source >= 0 && aliases(arguments_[source])) ||
@@ -286,9 +288,7 @@ void Call::DetourAliasedOutputs()
                                                    "; give each output its own memory");
             }
         }
-        void *detour = staging_.emplace_back(AllocateOnDevice(output.size)).get();
-        downloads_.insert(downloads_.begin(), {output.deviceData, detour, output.size, ACL_MEMCPY_DEVICE_TO_DEVICE});
-        output.deviceData = detour;
+        detour(staging_.emplace_back(AllocateOnDevice(output.size)).get());
     }
 }
 
@@ -361,7 +361,7 @@ void Call::Queue(const std::vector<Transfer> &transfers, aclrtStream stream)
 {
     for (const Transfer &transfer : transfers) {
         // CANN queues copies safely only for page-locked memory. An upload goes to new memory, so it need not wait.
-        if (ON_ASCEND && transfer.kind != ACL_MEMCPY_DEVICE_TO_DEVICE) {
+        if (ON_ASCEND && (transfer.kind == ACL_MEMCPY_HOST_TO_DEVICE || transfer.kind == ACL_MEMCPY_DEVICE_TO_HOST)) {
             if (transfer.kind == ACL_MEMCPY_DEVICE_TO_HOST) {
                 Check(SynchronizeStream(stream));
             }

@@ -33,10 +33,7 @@ public:
     atb::Status Execute(const atb::VariantPack &pack, uint8_t *, uint64_t, atb::Context *context) override
     {
         const atb::Tensor &source = pack.inTensors[0], &target = pack.outTensors[0];
-        // ACL wants 64-byte alignment of a copy that is declared device to device, which a chunk may lack.
-        const auto addresses =
-            reinterpret_cast<uintptr_t>(source.deviceData) | reinterpret_cast<uintptr_t>(target.deviceData);
-        const aclrtMemcpyKind kind = addresses % 64 == 0 ? ACL_MEMCPY_DEVICE_TO_DEVICE : ACL_MEMCPY_DEFAULT;
+        const aclrtMemcpyKind kind = DeviceCopyKind(target.deviceData, source.deviceData);
         if (context->GetExecuteType() == atb::EXECUTE_PRELAUNCH || source.deviceData == target.deviceData ||
             aclrtMemcpyAsync(target.deviceData, target.dataSize, source.deviceData, source.dataSize, kind,
                              GetExecuteStream(context)) == ACL_SUCCESS) {

@@ -115,7 +115,7 @@ def test_the_offset_moves_the_view_within_the_buffer(rng):
         rows = [x.ravel()[offset + 16 * row :][:32] for row in range(4)]
         assert_close(rms_norm(x, gamma, [16, 1], [offset]), rms(wide(rows)), "fused")
     for strides, offset in [([16, 1], 49), ([33, 1], 0), ([-32, 1], 96), ([32, 1], -1), ([2**62, 1], 0)]:
-        with pytest.raises(atb_py.AtbError, match=r"strides|offset"):
+        with raises_status("PARAM", r"strides|offset"):
             rms_norm(x, gamma, strides, [offset])
 
 
