@@ -10,7 +10,7 @@ namespace atb_py::runtime {
 /// Threads that run a parallel loop, the caller included: ATB_NUM_THREADS, or else the CPUs this process may use.
 uint32_t ThreadCount();
 
-/// Calls `body(state, i)` for each i below `count`, handing indices out in rising order, and returns when all are done.
+/// Calls `body(state, i)` for each i below `count`, in no fixed order, and returns when all are done.
 /// The caller takes part, and does everything itself if the pool is busy, so bodies must not wait for one another.
 /// If bodies throw, the exception of the lowest index is rethrown, and higher indices may never run.
 void ParallelFor(size_t count, void (*body)(const void *state, size_t index), const void *state);
