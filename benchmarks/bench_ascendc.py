@@ -43,7 +43,7 @@ def cube_matmul() -> harness.Comparison:
     x, weight = np.random.default_rng(0).standard_normal((2, 1024, 1024)).astype(np.float16)
     cube, linear = atb_py.Operation("CubeMatmulOperation"), atb_py.Operation("LinearOperation", {"hasBias": False})
     return harness.Comparison(
-        lambda: cube(x, weight), lambda: linear(x, weight), "our Linear", 2 * 1024**3 / 1e9, "Gop"
+        lambda: cube(x, weight), lambda: linear(x, weight), "our Linear", 2 * 1024**3 / 1e9, "float32"
     )
 
 

@@ -47,7 +47,8 @@ def causal(tokens: int, heads: int, kv_heads: int, size: int, dtype: str) -> har
     mask = q.new_ones(128, 128).triu(1) * (1 if dtype == "bfloat16" else -10000)
     ours = partial(causal_operation(heads, kv_heads, size), q, k, v, mask, integers(tokens))
     peer = fused(*(x.transpose(0, 1)[None] for x in (q, k, v)), is_causal=True)
-    return harness.Comparison(ours, peer, "PyTorch", 2 * tokens**2 * heads * size / 1e9, "Gop")
+    limit = "bfloat16" if dtype == "bfloat16" else "float32"
+    return harness.Comparison(ours, peer, "PyTorch", 2 * tokens**2 * heads * size / 1e9, limit)
 
 
 for sizes, goal in {
@@ -122,7 +123,7 @@ def latent_decode(batch: int, depth: int, heads: int) -> harness.Result:
         return (query @ latent.mT).baddbmm_(query_rope, rope.mT, beta=0.04, alpha=0.04).softmax(-1) @ latent
 
     ours = partial(operation, query, query_rope, cache, cache_rope, tables, integers(*[depth] * batch))
-    return harness.Comparison(ours, peer, "PyTorch", 2 * batch * depth * heads * 1088 / 1e9, "Gop")
+    return harness.Comparison(ours, peer, "PyTorch", 2 * batch * depth * heads * 1088 / 1e9, "bfloat16")
 
 
 for latent in [(4, 2048, 16), (4, 2048, 128), (1, 1024, 32)]:
@@ -150,7 +151,9 @@ def latent_prefill(name: str, param: dict[str, Any]) -> harness.Result:
         q, k, v = (torch.cat(joined, -1).transpose(0, 1) for joined in (parts[:2], parts[2:4], parts[4:]))
         return composed(q, k, v, 0.07, bias)
 
-    return harness.Comparison(partial(operation, *parts, *rest), peer, "PyTorch", tokens**2 * heads * 320 / 1e9, "Gop")
+    return harness.Comparison(
+        partial(operation, *parts, *rest), peer, "PyTorch", tokens**2 * heads * 320 / 1e9, "bfloat16"
+    )
 
 
 @harness.benchmark("MLA prefill S=1024, H=8, causal", 1)

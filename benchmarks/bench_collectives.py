@@ -31,8 +31,8 @@ def on_ranks(count: int, *arguments: str) -> Any:
 
 
 def versus(name: str, ours: float, peer: float, peer_name: str, goal: str, met: bool) -> harness.Figure:
-    theirs = f"{harness.format_seconds(peer)} ({peer_name}; {peer / ours:.2f}x)"
-    return harness.Figure(harness.format_seconds(ours), goal, met, name, theirs)
+    theirs = f"{harness.format_seconds(peer)} ({peer_name})"
+    return harness.Figure(harness.format_seconds(ours), goal, met, name, theirs, peer / ours)
 
 
 @harness.benchmark("AllReduce, 2 ranks")

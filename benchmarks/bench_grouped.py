@@ -73,7 +73,7 @@ def inplace_add() -> list[harness.Result]:
     operation = atb_py.Operation("GroupedMatmulInplaceAddOperation", {"transposeA": True})
     ours = partial(operation, x, weight, ends, totals.view(-1, 1024))
     return [
-        harness.Comparison(ours, in_float32, work=2 * 2048 * 1024 * 1024 / 1e9, unit="Gop", goal=1.5),
+        harness.Comparison(ours, in_float32, work=2 * 2048 * 1024 * 1024 / 1e9, limit="bfloat16", goal=1.5),
         harness.Comparison(ours, rounding_each_product, name="The same, if PyTorch may round each product to bfloat16"),
     ]
 
@@ -105,7 +105,7 @@ def feed_forward(groups: int, rows: int) -> harness.Result:
         partial(atb_py.Operation(name), *inputs),
         lambda: torch.cat([expert(*each) for each in enumerate(spans(ends))]),
         work=2 * rows * 7168 * 6144 / 1e9,
-        unit="Gop",
+        limit="int8",
     )
 
 
@@ -127,7 +127,7 @@ def strided() -> harness.Result:
         lambda: torch.cat([(each.float() @ each.float().mT).half().flatten() for each in sequences]),
         "PyTorch, through float32",
         work=2 * heads * size * sum(n * n for n in lengths) / 1e9,
-        unit="Gop",
+        limit="float32",
     )
 
 

@@ -29,11 +29,11 @@ def large(dtype: Any) -> harness.Result:
     if dtype == np.int8:
         linear = atb_py.Operation("LinearOperation", {"hasBias": False, "outDataType": "bfloat16"})
         ours, peer = partial(linear, x, weight, torch.ones(SIZE)), partial(torch._int_mm, x, weight.T)
-        return harness.Comparison(ours, peer, "torch._int_mm", work, "Gop")
+        return harness.Comparison(ours, peer, "torch._int_mm", work, "int8")
     if dtype == bf16:
-        return harness.Comparison(ours, partial(torch.nn.functional.linear, x, weight), "PyTorch", work, "Gop")
+        return harness.Comparison(ours, partial(torch.nn.functional.linear, x, weight), "PyTorch", work, "bfloat16")
     peer = partial(np.matmul, x.float().numpy(), weight.float().numpy().T)
-    return harness.Comparison(ours, peer, "NumPy float32", work, "Gop")
+    return harness.Comparison(ours, peer, "NumPy float32", work, "float32")
 
 
 for each in (bf16, np.int8, np.float16, np.float32):
@@ -41,7 +41,8 @@ for each in (bf16, np.int8, np.float16, np.float32):
 
 
 @harness.benchmark(f"Linear M=1, K=N={SIZE}, bfloat16, cold weights", goal=1.3)
-def single_row() -> list[harness.Result]:
+def single_row() -> harness.Result:
+    """A further goal is 80% of the limit."""
     torch = harness.import_torch()
     x, weight = random_tensor((1, SIZE), bf16), random_tensor((SIZE, SIZE), bf16)
     weights = itertools.cycle([weight.clone() for _ in range(COLD_BYTES // weight.nbytes)])
@@ -49,12 +50,8 @@ def single_row() -> list[harness.Result]:
     def on_next(function: Callable[[Any], object]) -> Callable[[], object]:
         return lambda: function(next(weights))
 
-    ours, gigabytes = on_next(partial(plain_linear(), x)), weight.nbytes / 1e9
-    read = on_next(lambda w: w.view(torch.float32).sum())
-    return [
-        harness.Comparison(ours, on_next(partial(torch.nn.functional.linear, x)), work=gigabytes),
-        harness.Comparison(ours, read, "torch.sum", gigabytes, name="The same, against only reading them", goal=0.8),
-    ]
+    ours, peer = (on_next(partial(linear, x)) for linear in (plain_linear(), torch.nn.functional.linear))
+    return harness.Comparison(ours, peer, work=weight.nbytes / 1e9)
 
 
 def model_products(m: int) -> harness.Result:
@@ -74,8 +71,8 @@ def model_products(m: int) -> harness.Result:
     ours = partial(atb_py.graph(partial(step, linear), name="step", inputs=3 + len(weights)), x, hidden, last, *weights)
     peer = partial(step, torch.nn.functional.linear, x, hidden, last, *weights)
     elements = sum(weight.numel() for weight in weights)
-    work, unit = (2 * elements / 1e9, "GB") if m <= 16 else (2 * m * elements / 1e9, "Gop")
-    return harness.Comparison(ours, peer, work=work, unit=unit)
+    work, limit = (2 * elements / 1e9, "memory") if m <= 16 else (2 * m * elements / 1e9, "bfloat16")
+    return harness.Comparison(ours, peer, work=work, limit=limit)
 
 
 for rows in (1, 2, 4, 8, 16, 64, 512):

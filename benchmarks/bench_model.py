@@ -11,18 +11,20 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 
 import harness
+import limits
 import numpy as np
 
 import atb_py
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DEPTH, STEPS = 512, 32
+LIMITS = "bfloat16", "memory"  # What bounds a prefill, and a decode step.
 PROMPT = np.random.default_rng(0).integers(100, 40000, DEPTH).tolist()
 
 # Starts a greedy generation: the first item costs the prefill, and each later one a decode step.
@@ -109,29 +111,59 @@ def llama_cpp_generation(flash_attention: bool) -> Generation:
     return generate
 
 
-def rates(*generations: Generation) -> list[tuple[float, float]]:
-    """Return the median tokens/s of each one's prefill and decode. They take turns."""
-    samples: list[list[tuple[float, float]]] = [[] for _ in generations]
+def weight_counts() -> tuple[int, int]:
+    """In all the layers, and in the embedding."""
+    config = our_model().config
+    layer = config.hidden_size * (2 * (config.heads + config.kv_heads) * config.head_size + 3 * config.mlp_size)
+    return config.layers * layer, config.vocabulary * config.hidden_size
+
+
+def cache_bytes(tokens: int) -> int:
+    config = our_model().config
+    return 4 * config.layers * config.kv_heads * config.head_size * tokens
+
+
+def token_rates(generation: Generation) -> tuple[float, ...]:
+    times = [time.perf_counter()]
+    times += [time.perf_counter() for _ in zip(range(STEPS + 1), generation(), strict=False)]
+    return DEPTH / (times[1] - times[0]), STEPS / (times[-1] - times[1])
+
+
+def limit_rate(limit: str) -> float:
+    probe = limits.probe(limit) or limits.probe("float32")
+    assert probe is not None
+    start = time.perf_counter()
+    return probe() / 1e9 / (time.perf_counter() - start)
+
+
+def in_turns(*measures: Callable[[], tuple[float, ...]]) -> list[tuple[float, ...]]:
+    """Return the medians of each one's figures, for the prefill and the decode."""
+    samples: list[list[tuple[float, ...]]] = [[] for _ in measures]
     for _ in range(2 if harness.quick else 8):
-        for generation, found in zip(generations, samples, strict=True):
+        for measure, found in zip(measures, samples, strict=True):
             time.sleep(0.1)
-            times = [time.perf_counter()]
-            times += [time.perf_counter() for _ in zip(range(STEPS + 1), generation(), strict=False)]
-            found.append((DEPTH / (times[1] - times[0]), STEPS / (times[-1] - times[1])))
+            found.append(measure())
     return [tuple(map(statistics.median, zip(*found[1:], strict=True))) for found in samples]
 
 
 def compare(peer_name: str, goals: tuple[float, float], *peers: Generation) -> list[harness.Figure]:
     """Each row is against the best of the peer's settings."""
-    our_rates, *peer_rates = rates(ours, *peers)
+    measures = (partial(token_rates, generation) for generation in (ours, *peers))
+    best, our_rates, *peer_rates = in_turns(lambda: tuple(map(limit_rate, LIMITS)), *measures)
     names = f"SmolLM2, prefill of {DEPTH}", f"SmolLM2, decode at depth {DEPTH}"
-    best = map(max, zip(*peer_rates, strict=True))
-    return [
-        harness.Figure(
-            f"{rate:.0f} tokens/s", f"{goal:g}x", rate >= goal * peer, name, f"{peer:.0f} ({peer_name})", rate / peer
+    in_layers, in_embedding = weight_counts()
+    work = 2 * in_layers, 2 * (in_layers + in_embedding) + cache_bytes(DEPTH)  # For a token, as LIMITS count it.
+    figures = []
+    for phase, (rate, goal) in enumerate(zip(our_rates, goals, strict=True)):
+        peer = max(rates[phase] for rates in peer_rates)
+        share = harness.format_share(rate * work[phase] / 1e9, best[phase], LIMITS[phase])
+        verdict = f"{goal:g}x", rate >= goal * peer
+        figures.append(
+            harness.Figure(
+                f"{rate:.0f} tokens/s", *verdict, names[phase], f"{peer:.0f} ({peer_name})", rate / peer, share
+            )
         )
-        for name, rate, peer, goal in zip(names, our_rates, best, goals, strict=True)
-    ]
+    return figures
 
 
 @harness.benchmark("SmolLM2 beside transformers")
@@ -173,11 +205,8 @@ atb_py.models.load("{NAME}").generate("Tell me a story. " * 200, 64, stop_at_eos
 print(status("VmHWM") - before)
 """
     grown = int(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
-    model = our_model()
-    config, tokens = model.config, len(model.encode("Tell me a story. " * 200)) + 64
-    layer = config.hidden_size * (2 * (config.heads + config.kv_heads) * config.head_size + 3 * config.mlp_size)
-    weights = 2 * (config.layers * layer + config.vocabulary * config.hidden_size)
-    extra = (grown - weights - 4 * config.layers * config.kv_heads * config.head_size * tokens) / 1e6
+    tokens = len(our_model().encode("Tell me a story. " * 200)) + 64
+    extra = (grown - 2 * sum(weight_counts()) - cache_bytes(tokens)) / 1e6
     return harness.Figure(f"{extra:.0f} MB", "150 MB", extra <= 150)
 
 

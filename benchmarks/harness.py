@@ -28,6 +28,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import limits
+
 _MARKER = "ATB_PY_BENCHMARK_THREADS"
 _SETTLE_SECONDS = 0.03  # Long enough for either side's spinning threads to go to sleep.
 
@@ -40,7 +42,8 @@ class Comparison:
     """Two calls that do the same work.
 
     Attributes:
-        work: How many ``unit`` a call does, to show our rate too: ``work=2 * m * n * k / 1e9, unit="Gop"``.
+        work: How many 10^9 bytes or operations a call does, to show our rate and its share of the machine's limit.
+        limit: What bounds that work, as ``limits.probe`` names it.
         name: With ``goal``, replaces the decorator's, for a benchmark that returns several.
     """
 
@@ -48,7 +51,7 @@ class Comparison:
     peer: Callable[[], object]
     peer_name: str = "PyTorch"
     work: float | None = None
-    unit: str = "GB"
+    limit: str = "memory"
     name: str | None = None
     goal: float | None = None
 
@@ -63,6 +66,7 @@ class Figure:
     name: str | None = None
     peer: str = ""
     speed_up: float | None = None
+    share: str = ""
 
 
 Result = Comparison | Figure
@@ -120,17 +124,28 @@ def format_seconds(seconds: float) -> str:
     return f"{seconds * 1e6:.3g} µs"
 
 
+def format_share(rate: float, best: float, limit: str) -> str:
+    """Both rates are in 10^9 bytes or operations a second."""
+    return f"{rate / best:.0%} of {best:.0f} {'GB' if limit == 'memory' else 'Gop'}/s"
+
+
 def _row(name: str, goal: float | None, result: Result) -> list[str]:
     verdicts = {True: "met", False: "MISSED", None: ""}
+    name = result.name or name
     if isinstance(result, Figure):
         speed_up = "" if result.speed_up is None else f"{result.speed_up:.2f}x"
-        return [result.name or name, result.ours, result.peer, speed_up, result.goal, verdicts[result.met]]
-    ours, peer = interleave(result.ours, result.peer)
+        return [name, result.ours, result.share, result.peer, speed_up, result.goal, verdicts[result.met]]
+    share = ""
+    if result.work is not None and (probe := limits.probe(result.limit)) is not None:
+        ours, peer, best = interleave(result.ours, result.peer, probe)
+        share = format_share(result.work / ours, probe() / 1e9 / best, result.limit)
+    else:
+        ours, peer = interleave(result.ours, result.peer)
     goal = result.goal or goal
-    rate = "" if result.work is None else f" ({result.work / ours:.3g} {result.unit}/s)"
     return [
-        result.name or name,
-        format_seconds(ours) + rate,
+        name,
+        format_seconds(ours),
+        share,
         f"{format_seconds(peer)} ({result.peer_name})",
         f"{peer / ours:.2f}x",
         "" if goal is None else f"{goal:g}x",
@@ -147,6 +162,8 @@ def _restart_in_fair_environment(threads: int) -> None:
     environment |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
     # Otherwise NumPy's idle threads spin for 100 ms, far into our turn. This is 2^24 cycles.
     environment["OPENBLAS_THREAD_TIMEOUT"] = "24"
+    # An installed package has its bytecode, so imports are timed with it.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     counts = (_MARKER, "ATB_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
     os.execve(sys.executable, sys.orig_argv, environment | dict.fromkeys(counts, str(threads)))
 
@@ -166,7 +183,7 @@ def main() -> None:
     chosen = [entry for entry in _BENCHMARKS if any(w.lower() in entry[0].lower() for w in arguments.words or [""])]
     if not chosen:
         parser.error("no benchmark matches; there are: " + "; ".join(entry[0] for entry in _BENCHMARKS))
-    print("| Work | Ours | Peer | Speed-up | Goal | |\n|---|---|---|---|---|---|", flush=True)
+    print("| Work | Ours | Of the limit | Peer | Speed-up | Goal | |\n|" + "---|" * 7, flush=True)
     for name, goal, function in chosen:
         results = function()
         for result in results if isinstance(results, Sequence) else [results]:
