@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import atb_py
+from support.processes import diagnostics
 
 ROOT = Path(__file__).resolve().parents[1]
 DEMOS = ROOT / "example" / "op_demo"
@@ -38,7 +39,7 @@ def test_demo_checks_its_own_result(demos, name):
 
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.count("demo success!") == 2
-    assert "warning:" not in result.stderr
+    assert "warning:" not in diagnostics(result.stderr)
 
 
 @pytest.mark.slow

@@ -17,3 +17,8 @@ def run_python(code, *, timeout=120, **environment):
     )
     assert result.returncode == 0, f"exit status {result.returncode}\n{result.stdout}{result.stderr}"
     return result.stdout
+
+
+def diagnostics(printed):
+    """What a compiler printed, less what the linker says of a sanitizer's own library."""
+    return "".join(line for line in printed.splitlines(keepends=True) if "libasan.so" not in line)

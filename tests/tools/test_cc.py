@@ -7,6 +7,7 @@ import pytest
 
 import atb_py
 from atb_py.cli import main
+from support.processes import diagnostics
 
 LAUNCHES = Path(__file__).with_name("launches")
 EXPECTED = "plain 6\ndefaults 8\nwrapper 9\ntemplate 7\ndeduced 1\npointer 1\nlambda 4\nmacro 5\nheader 42\n"
@@ -47,7 +48,7 @@ def test_every_kind_of_launch_from_an_awkward_folder(tmp_path, capfd):
 
     assert cc(source, *options, "-o", folder / "a b") == 0
 
-    assert capfd.readouterr().err == ""
+    assert diagnostics(capfd.readouterr().err) == ""
     assert run(folder / "a b").stdout == EXPECTED
 
 
@@ -97,6 +98,7 @@ def test_gdb_shows_the_users_line(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("p.asc").write_text(PROGRAM)
     assert cc("p.asc", "-g", "-O0", "-DFILL_LENGTH=1", "-o", "p") == 0
+    monkeypatch.delenv("LD_PRELOAD", raising=False)  # gdb hangs under a sanitizer.
     shown = run("gdb", "-nx", "-batch", "-ex", "info line p.asc:8", "-ex", "list p.asc:13,13", tmp_path / "p", cwd="/")
     assert 'p.asc" starts at address' in shown.stdout
     assert "kernel<<<1," in shown.stdout
@@ -149,5 +151,5 @@ def test_each_core_of_a_mixed_kernel_runs_its_own_code(tmp_path, capfd):
 
     assert cc(source, "-O0", "-Wall", "-o", tmp_path / "mixed") == 0
 
-    assert capfd.readouterr().err == ""
+    assert diagnostics(capfd.readouterr().err) == ""
     assert run(tmp_path / "mixed").stdout == f"1 10 100 1 {inside}\n" + f"2 20 200 1 {inside}\n" * 2 + f"{after}\n"
