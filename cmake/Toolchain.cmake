@@ -13,12 +13,14 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${ATB_PY_WERROR}>:-Werror>)
+# GCC 12 may rewrite a loop's addresses as offsets from null. These passes then miss its stores, and drop the call.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-fno-ipa-pure-const;-fno-ipa-modref>")
 if(ATB_PY_SANITIZE)
     set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
     # Python is not instrumented, so it must preload the sanitizer, and Clang then has to link the shared one.
     set(sanitize -fsanitize=${ATB_PY_SANITIZE} -fno-sanitize=vptr
         $<$<CXX_COMPILER_ID:Clang>:-shared-libsan> $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
-    add_compile_options(${sanitize})
+    add_compile_options(${sanitize} $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>) # It only warns that fences are not modelled.
     add_link_options(${sanitize})
 endif()
 include_directories(${PROJECT_SOURCE_DIR}/src)

@@ -21,8 +21,6 @@ function(add_isa_objects target isa)
     add_library(${target} OBJECT ${ARGN})
     # Contraction is off so that a*b+c rounds alike on every instruction set; Fma() asks for fusion.
     target_compile_options(${target} PRIVATE ${SIMD_FLAGS_${isa}} -ffp-contract=off -fno-math-errno -Wno-psabi)
-    # GCC 12 may rewrite a loop's addresses as offsets from null, take those stores for unreachable, and drop the call.
-    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-delete-null-pointer-checks>)
     if(ATB_PY_SANITIZE)
         # Lanes wrap and convert out of range on purpose, and these checks of unrolled loops take minutes to compile.
         target_compile_options(${target} PRIVATE -fno-sanitize=undefined,float-cast-overflow)

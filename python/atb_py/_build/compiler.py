@@ -13,6 +13,9 @@ from pathlib import Path
 from atb_py._asc.command import rewritten
 from atb_py._errors import CompileError
 
+# GCC 12 may rewrite a loop's addresses as offsets from null. These passes then miss its stores, and drop the call.
+GCC_SAFEGUARDS = ("-fno-ipa-pure-const", "-fno-ipa-modref")
+
 
 def find_compiler() -> list[str]:
     """Return the command in CXX, or else the first compiler on the PATH."""

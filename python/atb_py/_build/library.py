@@ -60,7 +60,7 @@ def write_library(
 
 
 def _compile(unit: Unit, folder: Path, subject: str, is_gcc: bool) -> cache.Built:
-    gcc_flags = ["-fno-gnu-unique", *(["-fwhole-program"] if unit.isolated else [])] if is_gcc else []
+    gcc_flags = [*compiler.GCC_SAFEGUARDS, "-fno-gnu-unique", *(["-fwhole-program"] if unit.isolated else [])] if is_gcc else []
     flags = [*sdk.compile_flags(), *_SEALED, *gcc_flags, *unit.flags, *compiler.user_flags()]
     started = time.time_ns()
 

@@ -38,7 +38,8 @@ def run(words: list[str]) -> int:
     if "--check" in options and all(path.endswith((".o", ".a", ".so")) for path in inputs):
         print("atb-py cc: warning: --check acts on sources; give it when compiling them too", file=sys.stderr)
 
-    command = [*compiler.find_compiler(), *sdk.compile_flags(), "-fPIC", *compiler.user_flags()]
+    safeguards = () if compiler.is_clang() else compiler.GCC_SAFEGUARDS
+    command = [*compiler.find_compiler(), *sdk.compile_flags(), *safeguards, "-fPIC", *compiler.user_flags()]
     command += ["-DATB_PY_CHECK" if word == "--check" else word for pair in pairs for word in pair if word]
     if options.isdisjoint(_NO_LINK):
         command += sdk.link_flags()
