@@ -22,6 +22,9 @@ TEST(AForkedChildCarriesOnWithQueuedWork)
 
 TEST(AForkedChildWorksWhileOtherThreadsWereBusy)
 {
+    if (std::getenv("TSAN_OPTIONS") != nullptr) {
+        return; // ThreadSanitizer ends a child whose new thread reuses the stack of one of its parent's.
+    }
     TestStream stream;
     const auto useEverything = [&] {
         std::atomic<size_t> sum{0};

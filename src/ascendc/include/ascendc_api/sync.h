@@ -138,8 +138,11 @@ template <class T> T ReadGmByPassDCache(T *address, ATB_PY_SITE)
     static_assert(std::is_integral_v<T>, "ReadGmByPassDCache: the 910B supports integers only");
     GlobalTensor<T> at;
     at.SetGlobalBuffer(address);
-    return _host::LoadElement<std::remove_cv_t<T>>(
-        _host::GlobalElement(at.Ref(), sizeof(T), _host::ScalarUse::BYPASS_READ, site));
+    const void *element = _host::GlobalElement(at.Ref(), sizeof(T), _host::ScalarUse::BYPASS_READ, site);
+    // Cores signal one another through these two calls.
+    return reinterpret_cast<uintptr_t>(element) % sizeof(T) == 0
+               ? __atomic_load_n(static_cast<const T *>(element), __ATOMIC_ACQUIRE)
+               : _host::LoadElement<std::remove_cv_t<T>>(element);
 }
 
 template <class T> void WriteGmByPassDCache(T *address, T value, ATB_PY_SITE)
@@ -147,8 +150,12 @@ template <class T> void WriteGmByPassDCache(T *address, T value, ATB_PY_SITE)
     static_assert(std::is_integral_v<T>, "WriteGmByPassDCache: the 910B supports integers only");
     GlobalTensor<T> at;
     at.SetGlobalBuffer(address);
-    __builtin_memcpy(_host::GlobalElement(at.Ref(), sizeof(T), _host::ScalarUse::BYPASS_WRITE, site), &value,
-                     sizeof(T));
+    void *element = _host::GlobalElement(at.Ref(), sizeof(T), _host::ScalarUse::BYPASS_WRITE, site);
+    if (reinterpret_cast<uintptr_t>(element) % sizeof(T) == 0) {
+        __atomic_store_n(static_cast<T *>(element), value, __ATOMIC_RELEASE);
+    } else {
+        __builtin_memcpy(element, &value, sizeof(T));
+    }
 }
 
 } // namespace AscendC
