@@ -66,6 +66,8 @@ class Remote:
 
 def _can_go(operation, inputs):
     """Leave out what the protocol cannot carry: lists of tensors, strides, groups of ranks and random state."""
+    if "ASDOPS_QUANT_MIN_NEG_127" in os.environ:  # The other process does not see what a test sets.
+        return False
     if operation.name not in atb_py.operators() or {"rankSize", "randSeed"} & set(operation.param):
         return False
     return len(inputs) == len(operation.inputs) and all(map(_is_plain, operation.inputs, inputs))
