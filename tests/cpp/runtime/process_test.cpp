@@ -1,8 +1,14 @@
 // Fork and exit.
 #include "support.h"
 
+/// The sanitizers' own locks and lists of threads do not survive a fork while other threads are at work.
+static bool IsSanitized() { return std::getenv("ASAN_OPTIONS") != nullptr || std::getenv("TSAN_OPTIONS") != nullptr; }
+
 TEST(AForkedChildCarriesOnWithQueuedWork)
 {
+    if (IsSanitized()) {
+        return;
+    }
     TestStream producer, consumer;
     const aclrtEvent event = NewEvent();
     int value = 0, seen = 0;
@@ -22,8 +28,8 @@ TEST(AForkedChildCarriesOnWithQueuedWork)
 
 TEST(AForkedChildWorksWhileOtherThreadsWereBusy)
 {
-    if (std::getenv("TSAN_OPTIONS") != nullptr) {
-        return; // ThreadSanitizer ends a child whose new thread reuses the stack of one of its parent's.
+    if (IsSanitized()) {
+        return;
     }
     TestStream stream;
     const auto useEverything = [&] {
