@@ -66,22 +66,15 @@ def checker_cost() -> list[harness.Result]:
     return figures
 
 
-def peak_memory() -> int:
-    """In KiB, since the last call."""
-    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-    Path("/proc/self/clear_refs").write_text("5")
-    return peak
-
-
 def checked_time_and_memory(elements: int) -> tuple[float, int]:
     """Seconds, and KiB beyond what an unchecked run holds."""
     call = swiglu_call(elements)
     call()
     ctypes.CDLL(None).malloc_trim(0)  # Or the checker would reuse what is free, unseen.
-    peak_memory()
-    before, start = peak_memory(), time.thread_time()
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before, start = harness.peak_memory(), time.thread_time()
     checked(call)()
-    return time.thread_time() - start, peak_memory() - before
+    return time.thread_time() - start, (harness.peak_memory() - before) // 1024
 
 
 @harness.benchmark("The checker's growth from 16M to 160M elements")

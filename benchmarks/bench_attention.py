@@ -2,11 +2,9 @@
 
 import itertools
 import math
-import re
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import harness
@@ -68,19 +66,15 @@ def memory() -> harness.Result:
     return harness.Figure(ours, "linear in S", extra[1] <= 10 * max(extra[0], 1), peer="3355 MB for the scores")
 
 
-def peak_megabytes() -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
-
-
 def print_extra_memory(tokens: int) -> None:
     """Run in a new process, whose peak so far is its present size."""
     import ml_dtypes
     import numpy as np
 
     q, k, v, out = (np.full((tokens, 16, 64), 0.5, ml_dtypes.bfloat16) for _ in range(4))
-    operation, before = causal_operation(16, 16, 64), peak_megabytes()
+    operation, before = causal_operation(16, 16, 64), harness.peak_memory()
     operation(q, k, v, np.triu(np.ones((128, 128), q.dtype), 1), [tokens], out=out)
-    print(peak_megabytes() - before)
+    print((harness.peak_memory() - before) / 1e6)
 
 
 def in_turn(calls: list[Any]) -> Any:

@@ -123,15 +123,12 @@ def measure_times(world: Any, rounds: int, gloo_folder: str | None = None) -> di
 
 
 def measure_memory() -> dict[str, int]:
-    def peak() -> int:
-        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-
     x, y = np.ones((2, SIZES["16 MB"] // 4), np.float32)
     extra = {}
     for way, operation in our_operations().items():
-        before = peak()
+        before = harness.peak_memory()
         operation(x, out=y)
-        extra[way] = peak() - before
+        extra[way] = harness.peak_memory() - before
     return extra
 
 

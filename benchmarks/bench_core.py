@@ -23,11 +23,6 @@ def operands(*shape: int) -> list[Any]:
     return [np.random.default_rng(seed).integers(-1000, 1000, shape, np.int32) for seed in (0, 1)]
 
 
-def peak_memory() -> int:
-    with open("/proc/self/status", encoding="utf-8") as status:
-        return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM"))
-
-
 @harness.benchmark("One call, int32 [8,512]", goal=0.8)
 def one_call() -> list[harness.Result]:
     torch = harness.import_torch()
@@ -45,9 +40,9 @@ def large_add() -> list[harness.Result]:
     x, y = operands(4096, 4096)
     z = np.ones_like(x)
     a, b, c = map(torch.from_numpy, (x, y, z))
-    before = peak_memory()
+    before = harness.peak_memory()
     add(x, y, out=z)
-    growth = (peak_memory() - before) / 2**20
+    growth = (harness.peak_memory() - before) / 2**20
     np.testing.assert_array_equal(z, x + y)
     return [
         harness.Comparison(lambda: add(x, y, out=z), lambda: torch.add(a, b, out=c), "torch.add", 3 * x.nbytes / 1e9),

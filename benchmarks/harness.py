@@ -26,6 +26,7 @@ import time
 import timeit
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import limits
@@ -115,6 +116,11 @@ def interleave(*calls: Callable[[], object]) -> list[float]:
                 timer.timeit(max(1, count // 8))  # Wakes its threads.
             times.append(timer.timeit(count) / count)
     return [statistics.median(times) for times in samples]
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has had resident."""
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def format_seconds(seconds: float) -> str:
