@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 import atb_py
+from support.documents import TUTORIAL
 from support.processes import diagnostics
 
 ROOT = Path(__file__).resolve().parents[1]
 DEMOS = ROOT / "example" / "op_demo"
-TUTORIAL = ROOT.parent / "shared" / "sources" / "atb-add-operator-tutorial.txt"
 SET_ENV = Path(atb_py.__file__).parent / "sdk" / "set_env.sh"
 EVERYDAY_DEMO = "addcustom"
 

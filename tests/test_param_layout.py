@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from support.documents import SHARED
+
 ROOT = Path(__file__).resolve().parents[1]
-REFERENCE = ROOT.parent / "shared" / "spec" / "params.json"
+REFERENCE = SHARED / "spec" / "params.json"
 
 
 def enum_facts(enum):

@@ -1,6 +1,5 @@
 """Folders laid out as ATB's tree is, and exports. Those that replace a built-in run in a process of their own."""
 
-import os
 import re
 from pathlib import Path
 
@@ -10,9 +9,9 @@ import pytest
 import atb_py
 from atb_py.cli import main
 from support import f32, run_python
+from support.documents import TUTORIAL
 
 ROOT = Path(__file__).parents[2]
-TUTORIAL = Path(os.environ.get("ATB_PY_SHARED_DIR", ROOT.parent / "shared"), "sources/atb-add-operator-tutorial.txt")
 INI = "[{0}Operation]\n" + "".join(
     f"{tensor}.name={name}\n{tensor}.dtype=int32\n{tensor}.format=nd\n"
     for tensor, name in (("input0", "a"), ("input1", "b"), ("output0", "c"))
