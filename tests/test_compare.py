@@ -75,11 +75,29 @@ def test_a_comparison_of_nothing_is_no_success(record, capsys):
     assert (status, "skipped  Sort: the record lacks it" in printed) == (1, True)
 
 
+def test_every_name_must_be_compared(record, capsys):
+    status, printed = compare(capsys, "--against", record, "KvCache", "Sort")
+
+    assert (status, "no sample of Sort was compared" in printed) == (1, True)
+    assert compare(capsys, "--against", record)[0] == 0
+
+
+def test_a_record_that_is_nearly_all_skipped_is_no_success(record, capsys):
+    def add_others(manifest, _):
+        manifest["samples"] |= {f"Other/{index}": {"checksum": 0, "results": {}} for index in range(50)}
+
+    edit(record, add_others)
+    status, printed = compare(capsys, "--against", record)
+
+    assert (status, "recorded samples were compared" in printed) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda manifest, _: manifest.update(format=2), "has format 2"),
         (lambda manifest, _: manifest["samples"]["KvCache"].update(checksum=0), "the record is of other inputs"),
+        (lambda manifest, _: manifest["samples"]["KvCache"].update(results={}), "has no result called past"),
         (lambda manifest, _: manifest.update(samples=[]), "is damaged"),
         (lambda _, entries: entries.pop("KvCache:past"), "is damaged"),
     ],

@@ -109,13 +109,28 @@ atb::Status RunOnce(const Param &param, const atb::VariantPack &pack, atb::Conte
     return atb::DestroyOperation(operation);
 }
 
+/// Fills `values` from `tensor`, which must have as many elements, of their size, and at least one.
+template <class T> bool ReadBack(const atb::Tensor &tensor, std::vector<T> &values)
+{
+    const uint64_t count = atb::Utils::GetTensorNumel(tensor);
+    const uint64_t bytes = atb::Utils::GetTensorSize(tensor);
+    if (values.empty() || count != values.size() || bytes != count * sizeof(T)) {
+        std::cout << "the tensor has " << count << " elements in " << bytes << " bytes, expected " << values.size()
+                  << " in " << values.size() * sizeof(T) << std::endl;
+        return false;
+    }
+    CHECK_STATUS_EXPR(aclrtMemcpy(values.data(), bytes, tensor.deviceData, bytes, ACL_MEMCPY_DEVICE_TO_HOST),
+                      return false);
+    return true;
+}
+
 /// Reads `tensor` back and compares it with `expected`, printing the first difference.
 template <class T> bool Holds(const atb::Tensor &tensor, const std::vector<T> &expected)
 {
     std::vector<T> actual(expected.size());
-    const size_t bytes = actual.size() * sizeof(T);
-    CHECK_STATUS_EXPR(aclrtMemcpy(actual.data(), bytes, tensor.deviceData, tensor.dataSize, ACL_MEMCPY_DEVICE_TO_HOST),
-                      return false);
+    if (!ReadBack(tensor, actual)) {
+        return false;
+    }
     const auto [got, wanted] = std::mismatch(actual.begin(), actual.end(), expected.begin());
     if (got != actual.end()) {
         std::cout << "element " << got - actual.begin() << " is " << +*got << ", expected " << +*wanted << std::endl;
@@ -197,19 +212,31 @@ atb::Status CreateTensorFromVector([[maybe_unused]] atb::Context *context, [[may
 
 namespace demo {
 
-/// Reads a float16 or bfloat16 `tensor` back. Each element must be within `tolerance * max(1, |expected|)`.
+/// Reads a float16 or bfloat16 `tensor` back. Each element must be within `tolerance * max(1, |expected|)`. In a row
+/// of small values their largest takes the place of the 1, or zeros would pass for them.
 inline bool HoldsNearly(atb::Context *context, aclrtStream stream, const atb::Tensor &tensor,
                         const std::vector<float> &expected, float tolerance)
 {
     atb::Tensor floats;
     std::vector<float> actual(expected.size());
     CHECK_STATUS_EXPR(CastOp(context, stream, tensor, ACL_FLOAT, floats), return false);
-    CHECK_STATUS_EXPR(aclrtMemcpy(actual.data(), actual.size() * sizeof(float), floats.deviceData, floats.dataSize,
-                                  ACL_MEMCPY_DEVICE_TO_HOST),
-                      return false);
+    const bool read = ReadBack(floats, actual);
     CHECK_STATUS_EXPR(aclrtFree(floats.deviceData), return false);
+    if (!read) {
+        return false;
+    }
+    // All of a short row may be small because its terms cancel, so such rows are judged together.
+    const size_t columns = ShapeOf(tensor).back();
+    const size_t rowLength = columns >= 8 ? columns : expected.size();
+    std::vector<float> peaks(expected.size() / rowLength);
+    for (size_t i = 0; i < expected.size(); ++i) {
+        peaks[i / rowLength] = std::max(peaks[i / rowLength], std::abs(expected[i]));
+    }
     for (size_t i = 0; i < actual.size(); ++i) {
-        if (!(std::abs(actual[i] - expected[i]) <= tolerance * std::max(1.0f, std::abs(expected[i])))) {
+        const float peak = peaks[i / rowLength];
+        const float limit = tolerance * std::max(peak > 0 ? std::min(1.0f, peak) : 1.0f, std::abs(expected[i]));
+        const bool isNear = std::isfinite(expected[i]) && std::abs(actual[i] - expected[i]) <= limit;
+        if (!isNear && actual[i] != expected[i]) {
             std::cout << "element " << i << " is " << actual[i] << ", expected " << expected[i] << std::endl;
             return false;
         }

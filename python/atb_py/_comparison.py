@@ -143,12 +143,25 @@ def check(label: str, against: Record) -> Outcome:
         results = _run(label, sample)
     except AtbError as error:
         return Outcome(label, "skipped" if _is_absent(error) else "fails", str(error))
+    if unrecorded := results.keys() - recorded.results.keys():
+        return Outcome(label, "differs", f"the record has no result called {min(unrecorded)}")
     for name, expected in recorded.results.items():
         if name not in results or results[name].dtype != expected.dtype:
             return Outcome(label, "differs", f"there is no {expected.dtype} result called {name}")
         if difference := compare(results[name], expected, sample.precision):
             return Outcome(label, "differs", f"{name}: {difference.text}")
     return Outcome(label, "agrees")
+
+
+def shortfall(names: Sequence[str], compared: set[str], against: Record) -> str | None:
+    """Say why so much was skipped that the comparison is no success."""
+    for name in names:
+        if compared.isdisjoint(select([name])):
+            return f"no sample of {name} was compared"
+    recorded = against.samples.keys() & select(names) if names else against.samples.keys()
+    if not compared or len(compared) < len(recorded) / 5:
+        return f"only {len(compared)} of {len(recorded)} recorded samples were compared"
+    return None
 
 
 def _is_absent(error: AtbError) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from atb_py.testing import assert_close
+from atb_py.testing._systematic import find_in_floats
 
 
 def assert_attention_close(actual, reference, baseline=None):
@@ -12,7 +13,7 @@ def assert_attention_close(actual, reference, baseline=None):
         assert_close(actual, reference)
         return
     except AssertionError:
-        if baseline is None or actual.shape != reference.shape:
+        if baseline is None or not actual.shape == np.shape(baseline) == reference.shape:
             raise
 
     def figures(values):
@@ -20,5 +21,9 @@ def assert_attention_close(actual, reference, baseline=None):
         relative = error / (np.abs(reference) + 1e-7)
         return np.array([relative.max(), relative.mean(), np.sqrt(np.mean(error**2))])
 
-    ratios = figures(actual) / np.maximum(figures(baseline), 2.0 ** (-11 if actual.dtype == np.float16 else -8))
+    rounding = 2.0 ** (-11 if actual.dtype == np.float16 else -8)
+    assert np.isfinite(figures(baseline)).all(), "the baseline or the reference is not finite"
+    finding = find_in_floats(actual.astype(np.float64), reference, actual.dtype, 8 * rounding)
+    assert finding is None, f"whatever the baseline's errors, elements {finding.text}"
+    ratios = figures(actual) / np.maximum(figures(baseline), rounding)
     assert (ratios < [10, 2, 2]).all(), f"maximum, mean and RMS errors are {ratios} times the baseline's"

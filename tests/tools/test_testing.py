@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 import atb_py
+from atb_py._stand_ins.packages.torch_npu.testing import testcase
 from atb_py.testing import AWKWARD_SHAPES, OperatorMismatch, assert_close, check_operator
-from support import bf16, f16, f32, i8, i64
+from support import assert_attention_close, bf16, f16, f32, i8, i64
+from support.vectors import softmax
 
 
 @pytest.mark.parametrize(
@@ -35,6 +37,140 @@ def test_special_values_and_integers():
         assert_close(f32([1]), [1], "close")
 
 
+SPOILERS = {
+    "zeros": np.zeros_like,
+    "twice": lambda x: 2 * x,
+    "a little too small": lambda x: 0.97 * x,
+    "negated": np.negative,
+    "shifted": lambda x: np.roll(x, 1, -1),
+    "uniform": lambda x: np.full_like(x, x.mean()),
+    "without its tail": lambda x: x * (np.arange(x.shape[-1]) < 0.9 * x.shape[-1]),
+}
+
+
+@pytest.mark.parametrize("dtype", [f16, bf16, f32])
+@pytest.mark.parametrize("spoil", SPOILERS.values(), ids=SPOILERS)
+def test_small_values_are_judged_by_their_own_size(rng, dtype, spoil):
+    reference = softmax(rng.standard_normal((3, 32001)) / 2)
+    right, wrong = reference.astype(dtype), spoil(reference).astype(dtype)
+
+    assert_close(right, reference)
+    testcase.TestCase().assertRtolEqual(right, right)
+    with pytest.raises(AssertionError):
+        assert_close(wrong, reference)
+    with pytest.raises(AssertionError):
+        testcase.TestCase().assertRtolEqual(right, wrong)
+
+
+@pytest.mark.parametrize("line", [np.s_[5, :], np.s_[:, 5], np.s_[1:, 1:]])
+@pytest.mark.parametrize("factor", [0, 1.5])
+def test_small_values_beside_large_ones(rng, line, factor):
+    reference = 100 * rng.standard_normal((19, 23))
+    reference[line] *= 1e-6
+    actual = reference.astype(f16)
+    assert_close(actual, reference)
+
+    actual[line] *= factor
+    with pytest.raises(AssertionError, match="most of their row or column"):
+        assert_close(actual, reference)
+
+
+def test_tiny_values_and_a_bias(rng):
+    x = rng.standard_normal(1001)
+    with pytest.raises(AssertionError, match="largest value"):
+        assert_close(np.zeros(x.shape, f32), 1e-20 * x)
+    with pytest.raises(AssertionError, match="err to one side"):
+        assert_close((x + 0.002).astype(f16), x)
+    with pytest.raises(AssertionError, match="whatever the baseline"):
+        assert_attention_close(np.zeros(x.shape, f16), x, baseline=np.zeros(x.shape))
+
+
+@pytest.mark.parametrize("dtype", [f16, f32])
+def test_cancellation_is_no_error(rng, dtype):
+    x, y, z = rng.uniform(-1, 1, (3, 2001, 9)).astype(dtype)
+    wide_x, wide_y, wide_z = (array.astype(float) for array in (x, y, z))
+    assert_close(x * y + z, wide_x * wide_y + wide_z)
+    assert_close(x * y - x * y * z - x * y * (1 - z), np.zeros(x.shape))
+    assert_close(np.zeros(x.shape, dtype), (wide_x + 0.1) - 0.1 - wide_x)
+
+    rounding_error = wide_x * wide_y - (x * y)
+    with pytest.raises(AssertionError, match="give their size as scale="):
+        assert_close(x * y - x * y, 1000 * rounding_error if dtype == f32 else rounding_error)
+    assert_close(x * y - x * y, rounding_error, scale=1)
+
+
+@pytest.mark.parametrize("rounding", [np.floor, np.ceil, np.trunc, lambda x: np.rint(x) + (-1) ** np.arange(x.size)])
+@pytest.mark.parametrize("size", [67, 10007])
+def test_quantising_allows_only_misses_near_a_tie(rng, rounding, size):
+    x = 20 * rng.standard_normal(size)
+    for reference in (x, np.rint(x)):
+        assert_close(np.rint(x.astype(bf16).astype(f32)).astype(i8), reference, "quantising")
+    with pytest.raises(AssertionError, match="off by one"):
+        assert_close(rounding(x).astype(i8), np.rint(x), "quantising")
+
+
+@pytest.mark.parametrize(
+    ("actual", "reference"),
+    [
+        (i64([2**60 + 1]), [2.0**60]),
+        (np.float64([2**60]), i64([2**60 + 1])),
+        (f32([np.inf]), [-np.inf]),
+        (f32([]), [1]),
+        (None, None),
+        (None, np.nan),
+        (f32(1), "1"),
+    ],
+)
+def test_what_a_conversion_would_hide(actual, reference):
+    with pytest.raises(AssertionError):
+        assert_close(actual, reference)
+
+
+def test_assert_rtol_equal():
+    check = testcase.TestCase().assertRtolEqual
+    x = f32([1, 2, np.nan])
+    check([x, i8([[1]])], (x, i8([[1]])))
+    check(x, x.astype(f16), auto_trans_dtype=True)
+    check(x, x * 1.01, prec=0.02)
+    check(0.5, f32(0.5))
+    for expected, actual in [
+        (x, x.astype(f16)),
+        (i64([1, 2]), x[:2]),
+        (x[:1], f32([[1]])),
+        (x, f32([1, 2, 3])),
+        (x[2:], x[2:]),
+        ([x, x], [x]),
+        (None, None),
+    ]:
+        with pytest.raises(AssertionError, match="my words"):
+            check(expected, actual, message="my words")
+
+
+def test_too_few_cases_are_no_success():
+    def inputs(shape, random):
+        return [random(shape), random(shape if len(shape) == 3 else (999, 2))]
+
+    with pytest.raises(OperatorMismatch, match="only 2 of 28 shapes") as raised:
+        check_operator("AddcustomOperation", np.add, inputs=inputs)
+    assert raised.value.cases == 2
+
+    add = atb_py.Operation("ElewiseOperation", {"elewiseType": "ELEWISE_ADD"})
+    with pytest.raises(OperatorMismatch, match=r"only 0 of 1 shapes.*all NaN"):
+        check_operator(add, np.add, shapes=[(9,)], dtypes=[f16], inputs=lambda shape, _: [np.full(shape, f16("nan"))] * 2)
+
+
+def test_a_reference_sees_a_tensor_as_it_was_before_the_call():
+    fill = atb_py.Operation("FillOperation", {"withMask": True, "value": [5]})
+    options = {"shapes": [(3, 16)], "dtypes": [f16]}
+
+    def inputs(shape, random):
+        return [atb_py.Tensor(random(shape)), random(shape, "bool")]
+
+    assert check_operator(fill, lambda x, mask: np.where(mask, 5, x.numpy()), inputs=inputs, **options) >= 1
+    with pytest.raises(OperatorMismatch):
+        check_operator(fill, lambda x, mask: x, inputs=inputs, **options)
+
+
 def test_a_right_operator_passes_every_shape():
     assert check_operator("AddcustomOperation", lambda x, y: x + y) == len(AWKWARD_SHAPES)
 
@@ -63,7 +199,7 @@ def test_inputs_of_other_shapes_and_refused_shapes():
     assert check_operator(operation, rms_norm, inputs=inputs, dtypes=[f16, "bf16"], precision="fused") == 2 * accepted
     with pytest.raises(OperatorMismatch, match=r"shape \[3, 5\]"):
         check_operator(operation, rms_norm, inputs=inputs, shapes=[(3, 16), (3, 5)])
-    with pytest.raises(OperatorMismatch, match="refuses every default shape"):
+    with pytest.raises(OperatorMismatch, match="only 0 of 28 shapes"):
         check_operator(operation, rms_norm, inputs=lambda shape, random: [random(shape), random((999,))])
 
 

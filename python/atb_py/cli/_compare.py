@@ -4,12 +4,14 @@
   atb-py compare --against host.npz    on the device
 
 Both run the same seeded calls. Results must agree to ATB's standard of precision for each operator; if one does not, or
-a call fails, the exit status is 1. What the installed ATB lacks is skipped.
+a call fails, the exit status is 1. What the installed ATB lacks is skipped, but skipping nearly everything, or all of
+an operator that was named, is a failure too.
 """
 
 import argparse
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 
@@ -29,16 +31,23 @@ def run(arguments: argparse.Namespace) -> int:
         print(*labels, sep="\n")
         return 0
     outcomes: Iterator[_comparison.Outcome]
+    record = None
     if arguments.record:
         outcomes = _comparison.record(arguments.record, labels)
     else:
         record = _comparison.read(arguments.against)
         print(f"record: {record.origin}\nhere:   {_comparison.describe_build()}")
-        outcomes = (_comparison.check(label, record) for label in labels)
+        outcomes = map(partial(_comparison.check, against=record), labels)
     counts: Counter[str] = Counter()
+    compared = set()
     for label, verdict, reason in outcomes:
         counts[verdict] += 1
+        if verdict != "skipped":
+            compared.add(label)
         # Flushed, so that if a device brings the process down, the last line shows how far it came.
         print(f"{verdict:9}{label}{': ' if reason else ''}{reason}", flush=True)
     print(", ".join(f"{verdict}: {count}" for verdict, count in counts.items()))
-    return int(bool(counts["differs"] or counts["fails"] or counts["skipped"] == len(labels)))
+    if record and (shortfall := _comparison.shortfall(arguments.names, compared, record)):
+        print(shortfall)
+        return 1
+    return int(bool(counts["differs"] or counts["fails"]))

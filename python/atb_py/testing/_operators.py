@@ -6,17 +6,18 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import atb_py
-from atb_py._dtypes import dtype_name, numpy_dtype
+from atb_py._dtypes import dtype_name, is_torch_dtype, numpy_dtype
 from atb_py._errors import ExecutionError, InvalidParamError, InvalidShapeError, param_error
 from atb_py._operation import Operation
-from atb_py.testing._precision import Precision, compare, require_precision, to_array
+from atb_py._tensor import Tensor
+from atb_py.testing._precision import Precision, compare, require_standard, to_array
 
 Shape = tuple[int, ...]
 MakeInputs = Callable[[Shape, Callable[..., NDArray[Any]]], Sequence[Any]]
@@ -30,6 +31,9 @@ AWKWARD_SHAPES: tuple[Shape, ...] = (
 """Around the edges of a 32-byte block, a 256-byte repeat, common tiles, and 40 or 48 cores."""
 # fmt: on
 
+_FEWEST_ACCEPTED = 6
+"""As many as suit an operator that takes only matrices with rows of whole blocks."""
+
 
 class OperatorMismatch(AssertionError):
     """What ``check_operator`` raises.
@@ -39,6 +43,7 @@ class OperatorMismatch(AssertionError):
         dtype: The first input's.
         inputs: The arrays that show the failure.
         index: The first wrong element; None if the call itself failed.
+        cases: How many cases ran and passed.
     """
 
     __module__ = "atb_py.testing"
@@ -50,15 +55,16 @@ class OperatorMismatch(AssertionError):
         dtype: str = "",
         inputs: Sequence[Any] = (),
         index: tuple[int, ...] | None = None,
+        cases: int = 0,
     ) -> None:
         super().__init__(text)
-        self.shape, self.dtype, self.inputs, self.index = shape, dtype, inputs, index
+        self.shape, self.dtype, self.inputs, self.index, self.cases = shape, dtype, inputs, index, cases
 
 
 @dataclass
 class _Failure:
     kind: str
-    """``refused``, ``values``, or the class of a hazard."""
+    """``refused``, ``vacuous``, ``values``, or the class of a hazard."""
     text: str
     shape: Shape
     inputs: Sequence[Any]
@@ -74,11 +80,13 @@ class _Trial:
     dtypes: tuple[str, ...]
     make_inputs: MakeInputs | None
     precision: Precision
+    scale: float
     seed: int
+    passed_over: list[_Failure] = field(default_factory=list)
 
     def run(self, shape: Shape) -> _Failure | None:
         inputs = self._inputs(shape)
-        passed = [value.copy() if isinstance(value, np.ndarray) else value for value in inputs]
+        passed = [_copy(value) for value in inputs]
         try:
             results = self._call(passed)
         except (InvalidShapeError, InvalidParamError) as error:
@@ -88,19 +96,29 @@ class _Trial:
             return _Failure(hazard[1] if hazard else "fault", str(error), shape, inputs)
         expected = self.reference(*map(_widen, inputs))
         expected = expected if isinstance(expected, (tuple, list)) else (expected,)
+        roles = list(self.operation._for_inputs(inputs).outputs)
+        returned = {role.in_place_of for role in roles}
+        written = [i for i, role in enumerate(self.operation.inputs) if role.written and i not in returned]
+        if not roles or len(expected) == len(roles) + len(written):
+            roles += [self.operation.inputs[index] for index in written]
+            results += [passed[index] for index in written]
         if len(expected) != len(results):
             raise param_error(f"check_operator: the reference returns {len(expected)} arrays, not {len(results)}")
-        roles = self.operation._for_inputs(inputs).outputs or self._written()
+        has_numbers = False
         for role, result, wanted in zip(roles, results, expected, strict=True):
-            if difference := compare(to_array(result), to_array(wanted), self.precision):
+            if result is None and wanted is None:
+                continue
+            result, wanted = to_array(result), to_array(wanted)
+            if difference := compare(result, wanted, self.precision, scale=self.scale):
                 position = difference.position
-                unwritten = position is not None and set(to_array(result)[position].tobytes()) == {_UNWRITTEN}
+                unwritten = position is not None and set(result[position].tobytes()) == {_UNWRITTEN}
                 text = f"in {role.name}, {difference.text}" + ("; it was never written" if unwritten else "")
                 return _Failure("values", text, shape, inputs, position)
+            has_numbers = has_numbers or bool((result == result).any())
         for role, before, after in zip(self.operation.inputs, inputs, passed, strict=True):
-            if isinstance(before, np.ndarray) and not role.written and before.tobytes() != after.tobytes():
+            if before is not after and not role.written and to_array(before).tobytes() != to_array(after).tobytes():
                 return _Failure("values", f"it changes its input {role.name}", shape, inputs)
-        return None
+        return None if has_numbers else _Failure("vacuous", "its results are empty, or all NaN", shape, inputs)
 
     def _written(self) -> list[atb_py.TensorRole]:
         return [role for role in self.operation.inputs if role.written]
@@ -113,7 +131,7 @@ class _Trial:
 
         return self.make_inputs(shape, random) if self.make_inputs else [random(shape, name) for name in self.dtypes]
 
-    def _call(self, inputs: list[Any]) -> Sequence[Any]:
+    def _call(self, inputs: list[Any]) -> list[Any]:
         """Outputs start as a pattern, so that one left unwritten cannot pass as zero, or as an earlier result."""
         descs = self.operation.infer_shape(inputs)
         out = None
@@ -122,9 +140,9 @@ class _Trial:
             for array in out:
                 array.reshape(-1).view(np.uint8).fill(_UNWRITTEN)
         results = self.operation(*inputs, out=out)
-        if results is None:
-            return [value for value, role in zip(inputs, self.operation.inputs, strict=True) if role.written]
-        return results if isinstance(results, (tuple, list)) else (results,)
+        if not descs:
+            return []
+        return list(results) if isinstance(results, (tuple, list)) else [results]
 
 
 _UNWRITTEN = 0x7B  # Huge but finite in every floating-point type.
@@ -138,6 +156,15 @@ def _random(generator: np.random.Generator, shape: Shape, dtype: np.dtype[Any]) 
         limits = np.iinfo(dtype)
         return generator.integers(limits.min // 2, limits.max // 2, shape, dtype)
     return generator.standard_normal(shape).astype(dtype)
+
+
+def _copy(value: Any) -> Any:
+    """The reference must see the inputs as they were, whatever the operator writes."""
+    if isinstance(value, Tensor):
+        return Tensor(value.numpy().copy(), value.format)
+    if is_torch_dtype(getattr(value, "dtype", None)):
+        return value.clone()
+    return value.copy() if isinstance(value, np.ndarray) else value
 
 
 def _widen(value: Any) -> Any:
@@ -190,57 +217,69 @@ def check_operator(
     dtypes: Iterable[Any] | None = None,
     inputs: MakeInputs | None = None,
     precision: Precision = "float",
+    scale: float = 0,
     check: bool = True,
     seed: int = 0,
 ) -> int:
     """Compare an operator with a reference on random inputs, and return how many cases were compared.
 
+    A case is one shape with one combination of dtypes. One whose results are empty, or all NaN, does not count.
+
     Args:
         operation: An operation or a graph, or an operator's name.
-        reference: Takes the inputs, floating-point ones as float64, and returns an array or a tuple of them. For an
-            operator with no outputs it returns the new values of the inputs that are written.
-        shapes: Each must be accepted. The default is those of ``AWKWARD_SHAPES`` that the operator accepts, and then
-            a failure is narrowed down to shapes between them too.
+        reference: Takes the inputs, floating-point ones as float64, and returns an array or a tuple of them. The new
+            values of the inputs that are written may follow the outputs; with no outputs, they must.
+        shapes: Each must be accepted. The default is those of ``AWKWARD_SHAPES`` that the operator accepts, which
+            must be at least 6 for each dtype, and then a failure is narrowed down to shapes between them too.
         dtypes: Of the first input. The default is every combination that the operator lists.
         inputs: Makes the inputs for a shape, as in ``lambda shape, random: [random(shape), random(shape[-1:])]``;
             ``random`` also takes a dtype. By default every input has the shape.
         precision: As for ``assert_close``.
+        scale: As for ``assert_close``.
         check: Whether Ascend C kernels run under the checker.
         seed: Chooses the values.
 
     Raises:
         OperatorMismatch: With the smallest failing shape, and the first wrong element or the checker's finding.
+            Also if too few cases ran.
 
     Example:
         >>> check_operator("AddcustomOperation", lambda x, y: x + y, shapes=[(1,), (7, 13)])
         2
     """
     __tracebackhide__ = True
-    require_precision(precision)
+    require_standard(precision, scale)
     operation = Operation(operation) if isinstance(operation, str) else operation
     if not isinstance(operation, Operation) or not callable(reference):
         raise param_error("check_operator: takes an Operation or an operator's name, and then a reference function")
     ordered = sorted(map(_as_shape, AWKWARD_SHAPES if shapes is None else shapes), key=math.prod)
     trials = [
-        _Trial(operation, reference, kinds, inputs, precision, seed) for kinds in _combinations(operation, dtypes)
+        _Trial(operation, reference, kinds, inputs, precision, scale, seed)
+        for kinds in _combinations(operation, dtypes)
     ]
     if not ordered or not trials:
         raise param_error("check_operator: needs at least one shape and one dtype")
 
-    refusals: dict[int, list[_Failure]] = {index: [] for index in range(len(trials))}
+    cases = 0
     with atb_py.checking() if check else nullcontext():
         for shape in ordered:
-            for index, trial in enumerate(trials):
+            for trial in trials:
                 failure = trial.run(shape)
-                if failure is not None and failure.kind == "refused" and shapes is None:
-                    refusals[index].append(failure)
-                elif failure is not None:
-                    raise _mismatch(trial, _shrink(trial, failure) if shapes is None else failure)
-    for index, refused in refusals.items():
-        if len(refused) == len(ordered):
-            refused[0].text += ". It refuses every default shape; pass shapes= or inputs="
-            raise _mismatch(trials[index], refused[0])
-    return len(ordered) * len(trials) - sum(map(len, refusals.values()))
+                if failure is None:
+                    cases += 1
+                elif failure.kind == "vacuous" or (failure.kind == "refused" and shapes is None):
+                    trial.passed_over.append(failure)
+                else:
+                    failure = _shrink(trial, failure) if shapes is None else failure
+                    raise _mismatch(trial, failure, cases, f"at its smallest on shape {list(failure.shape)}")
+    for trial in trials:
+        ran = len(ordered) - len(trial.passed_over)
+        if ran < (_FEWEST_ACCEPTED if shapes is None else 1):
+            first = trial.passed_over[0]
+            first.text += ". Pass shapes= or inputs= that suit it"
+            where = f"since only {ran} of {len(ordered)} shapes were compared. On shape {list(first.shape)}"
+            raise _mismatch(trial, first, cases, where)
+    return cases
 
 
 def _as_shape(shape: Any) -> Shape:
@@ -250,6 +289,6 @@ def _as_shape(shape: Any) -> Shape:
         raise param_error(f"check_operator: {shape!r} is no shape; pass a list such as [(7,), (3, 5)]") from None
 
 
-def _mismatch(trial: _Trial, failure: _Failure) -> OperatorMismatch:
-    text = f"{trial.operation.name} fails for {trial.dtypes[0]}, at its smallest on shape {list(failure.shape)}"
-    return OperatorMismatch(f"{text}: {failure.text}", failure.shape, trial.dtypes[0], failure.inputs, failure.index)
+def _mismatch(trial: _Trial, failure: _Failure, cases: int, where: str) -> OperatorMismatch:
+    text = f"{trial.operation.name} fails for {trial.dtypes[0]}, {where}: {failure.text}\nCases that passed: {cases}"
+    return OperatorMismatch(text, failure.shape, trial.dtypes[0], failure.inputs, failure.index, cases)

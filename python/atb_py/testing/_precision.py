@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from atb_py._dtypes import is_torch_dtype, numpy_dtype
 from atb_py._errors import param_error
+from atb_py.testing._systematic import Finding, find_bias, find_in_floats, find_in_quantised
 
 Precision = Literal["exact", "float", "quantising", "fused"]
 
@@ -19,6 +21,8 @@ _BITS: dict[str, dict[str, int]] = {
     "quantising": {"float16": 8, "bfloat16": 7, "float32": 11},
     "fused": {"float16": 9, "bfloat16": 7, "float32": 12},
 }
+# The mean error, on the same scale, must be within 2^-bits.
+_BIAS_BITS = {"float16": 10, "bfloat16": 7, "float32": 14}
 
 
 class Difference(NamedTuple):
@@ -26,9 +30,11 @@ class Difference(NamedTuple):
     position: tuple[int, ...] | None = None
 
 
-def require_precision(precision: str) -> None:
+def require_standard(precision: str, scale: float) -> None:
     if precision not in _BITS:
         raise param_error(f"the precision is {precision!r}; use one of {', '.join(map(repr, _BITS))}")
+    if not 0 <= scale < math.inf:
+        raise param_error(f"the scale is {scale!r}; use the size of the terms that cancel, or 0")
 
 
 def to_array(value: Any) -> NDArray[Any]:
@@ -39,44 +45,80 @@ def to_array(value: Any) -> NDArray[Any]:
     return np.asarray(value.numpy() if hasattr(value, "numpy") else value)
 
 
-def _limits(dtype: np.dtype[Any], wanted: NDArray[Any], precision: Precision, k: int) -> NDArray[Any]:
-    if dtype == np.int8 and precision == "quantising":
-        return np.ones_like(wanted)
-    if (bits := _BITS[precision].get(dtype.name)) is None:
-        return np.zeros_like(wanted)
-    bits -= (k >= 2048) + (k >= 16384 and dtype.name == "float32")
-    return np.asarray(2.0**-bits * np.maximum(1, np.abs(wanted)))
+def _tolerance(bits: int | None, dtype: np.dtype[Any], k: int) -> float:
+    return 0.0 if bits is None else 2.0 ** ((k >= 2048) + (k >= 16384 and dtype == np.float32) - bits)
 
 
-def compare(actual: NDArray[Any], reference: NDArray[Any], precision: Precision, k: int = 0) -> Difference | None:
-    if actual.shape != reference.shape:
-        return Difference(f"the shape is {actual.shape}, the reference's {reference.shape}")
-    is_integer = actual.dtype.kind in "iub"
-    with np.errstate(all="ignore"):
-        wide = np.complex128 if "c" in (actual.dtype.kind, reference.dtype.kind) else np.float64
-        got, wanted = actual.astype(wide), reference.astype(wide)
-        limits = _limits(actual.dtype, np.abs(wanted), precision, k)
-        if is_integer and not limits.any():
-            good = np.asarray(actual == reference)
-        else:
-            rounded = wanted if is_integer else reference.astype(actual.dtype).astype(wide)
-            good = (np.isfinite(wanted) & (np.abs(got - wanted) <= limits)) | (np.isnan(got) & np.isnan(wanted))
-            good |= np.isinf(got) & (got == rounded)
-    if good.all():
-        return None
-    first = tuple(int(i) for i in np.unravel_index(np.argmin(good), good.shape))
+def _widest(*dtypes: np.dtype[Any]) -> type[np.inexact[Any]]:
+    """Choose a type that holds every value of each. float64 would round the large 64-bit integers."""
+    if any(dtype.kind == "c" for dtype in dtypes):
+        return np.complex128
+    return np.longdouble if any(dtype.kind in "iuO" and dtype.itemsize == 8 for dtype in dtypes) else np.float64
+
+
+def find_missing(actual: NDArray[Any], reference: NDArray[Any]) -> str | None:
+    """NumPy would turn None into NaN, and text into the number that it spells."""
+    for name, array in ("result", actual), ("reference", reference):
+        if array.dtype.kind in "SU" or (array.dtype.kind == "O" and any(value is None for value in array.flat)):
+            return f"the {name} is {array.tolist()!r:.80}, not numbers"
+    return None
+
+
+def describe(finding: Finding, actual: NDArray[Any], reference: NDArray[Any]) -> Difference:
+    wrong = np.asarray(finding.wrong)
+    first = tuple(int(i) for i in np.unravel_index(np.argmax(wrong), wrong.shape))
     return Difference(
-        f"{np.count_nonzero(~good)} of {good.size} {actual.dtype} elements miss the {precision} standard; at "
-        f"{list(first)} the result is {actual[first]}, the reference {reference[first]}, the limit {limits[first]:.3g}",
+        f"{np.count_nonzero(wrong)} of {wrong.size} {actual.dtype} elements {finding.text}; at {list(first)} the "
+        f"result is {actual[first]}, the reference {reference[first]}",
         first,
     )
 
 
-def assert_close(actual: Any, reference: Any, precision: Precision = "float", *, k: int = 0) -> None:
+def compare(
+    actual: NDArray[Any], reference: NDArray[Any], precision: Precision, k: int = 0, scale: float = 0
+) -> Difference | None:
+    if missing := find_missing(actual, reference):
+        return Difference(missing)
+    if actual.shape != reference.shape:
+        return Difference(f"the shape is {actual.shape}, the reference's {reference.shape}")
+    dtype = actual.dtype
+    is_quantised = dtype == np.int8 and precision == "quantising"
+    tolerance = _tolerance(_BITS[precision].get(dtype.name), dtype, k)
+    with np.errstate(all="ignore"):
+        wide = _widest(dtype, reference.dtype)
+        got, wanted = actual.astype(wide), reference.astype(wide)
+        limits = np.ones(got.shape) if is_quantised else tolerance * np.maximum(1, np.abs(wanted))
+        good = (np.isfinite(wanted) & (np.abs(got - wanted) <= limits)) | (np.isnan(got) & np.isnan(wanted))
+        if (infinite := np.isinf(got)).any():
+            good |= infinite & (got == reference.astype(dtype).astype(wide))
+        if not good.all():
+            text, first = describe(Finding(~good, f"miss the {precision} standard"), actual, reference)
+            return Difference(f"{text}, the limit {limits[first]:.3g}", first)
+
+        got, wanted = got.real, wanted.real
+        finding = find_in_quantised(got, wanted) if is_quantised else None
+        if tolerance:
+            if finding := find_in_floats(got, wanted, dtype, tolerance, scale):
+                text, first = describe(finding, actual, reference)
+                return Difference(f"{text} (if larger terms cancel in it, give their size as scale=)", first)
+            finding = find_bias(got, wanted, _tolerance(_BIAS_BITS[dtype.name], dtype, k))
+    return describe(finding, actual, reference) if finding else None
+
+
+def assert_close(actual: Any, reference: Any, precision: Precision = "float", *, k: int = 0, scale: float = 0) -> None:
     """Require ``|actual - reference| <= t * max(1, |reference|)`` of every element, with ATB's ``t``.
 
-    Stricter than ATB, which counts NaN and infinity as 0: here they must be where the reference has them, once it
-    is rounded to the result's dtype.
+    That alone would pass zeros for any small values, so a result that is wrong throughout also fails:
+
+    - an error above a sixteenth of the reference's largest value;
+    - a result, row or column in which most values are off by more than ``32 * t``, or a sixteenth if that is more, of
+      their own size;
+    - values that are nearly all too large, or too small, by ``2 * t`` of their own size;
+    - a mean error above ATB's limit for a bias: 2^-10, 2^-7 and 2^-14 for float16, bfloat16 and float32;
+    - int8 values that are mostly off by one, or often and to one side.
+
+    ATB counts NaN and infinity as 0. Here they must be where the reference has them, once it is rounded to the
+    result's dtype.
 
     Args:
         actual: Its dtype chooses ``t``. Integers must be equal.
@@ -84,11 +126,13 @@ def assert_close(actual: Any, reference: Any, precision: Precision = "float", *,
         precision: ATB's class of operator. For float16, bfloat16 and float32, ``"float"`` gives 2^-8, 2^-7 and
             2^-11, and ``"fused"`` 2^-9, 2^-7 and 2^-12. ``"quantising"`` is ``"float"`` with int8 off by at most 1.
         k: The length of a matrix product's sums; from 2048 on, ``t`` is doubled.
+        scale: For a result that is, throughout, the small difference of larger terms: their size. The first three
+            rules then pass over errors up to ``t * scale``.
 
     Raises:
         AssertionError: With the first wrong element.
     """
     __tracebackhide__ = True
-    require_precision(precision)
-    if difference := compare(to_array(actual), to_array(reference), precision, k):
+    require_standard(precision, scale)
+    if difference := compare(to_array(actual), to_array(reference), precision, k, scale):
         raise AssertionError(difference.text)

@@ -5,19 +5,60 @@ from typing import Any
 
 import numpy as np
 
-from atb_py.testing._precision import to_array
+from atb_py.testing._precision import compare, describe, find_missing, to_array
+from atb_py.testing._systematic import Finding, find_in_floats
 
 run_tests = unittest.main
 
 
 class TestCase(unittest.TestCase):
-    def assertRtolEqual(self, x: Any, y: Any, prec: float = 1e-4, prec16: float = 1e-3) -> None:
-        """Allow an absolute and a relative ``prec``, or ``prec16`` for 16-bit floats. Integers must be equal."""
-        expected, actual = to_array(x), to_array(y)
-        if actual.dtype.kind in "iub":
-            np.testing.assert_array_equal(actual, expected, strict=True)
+    def assertRtolEqual(
+        self,
+        x: Any,
+        y: Any,
+        prec: float = 1e-4,
+        prec16: float = 1e-3,
+        auto_trans_dtype: bool = False,
+        message: str | None = None,
+    ) -> None:
+        """Allow an absolute and a relative ``prec``, or ``prec16`` for 16-bit floats. Integers must be equal.
+
+        So must the shapes, and the dtypes unless ``auto_trans_dtype`` is set. Small values that are wrong throughout
+        fail, as in ``assert_close``, and so does a result that is all NaN. Sequences of tensors are compared in pairs.
+        """
+        if _holds_tensors(x) and _holds_tensors(y):
+            self.assertEqual(len(x), len(y), message)  # noqa: PT009
+            for expected, actual in zip(x, y, strict=True):
+                self.assertRtolEqual(expected, actual, prec, prec16, auto_trans_dtype, message)
             return
-        limit = prec16 if actual.itemsize == 2 else prec
-        wide = np.complex128 if actual.dtype.kind == "c" else np.float64
-        self.assertEqual(actual.shape, expected.shape)  # noqa: PT009
-        np.testing.assert_allclose(actual.astype(wide), expected.astype(wide), rtol=limit, atol=limit)
+        same_dtype = not auto_trans_dtype and hasattr(x, "dtype") and hasattr(y, "dtype")
+        if text := _difference(to_array(y), to_array(x), prec, prec16, same_dtype):
+            self.fail(f"{text} : {message}" if message else text)
+
+
+def _holds_tensors(value: Any) -> bool:
+    return isinstance(value, (list, tuple)) and any(np.ndim(item) > 0 for item in value)
+
+
+def _difference(actual: Any, expected: Any, prec: float, prec16: float, same_dtype: bool) -> str | None:
+    if missing := find_missing(actual, expected):
+        return missing
+    if same_dtype and actual.dtype != expected.dtype:
+        return f"the dtypes are {expected.dtype} and {actual.dtype}; convert one, or pass auto_trans_dtype=True"
+    floats = [array.dtype for array in (actual, expected) if array.dtype.kind not in "iubO"]
+    if actual.shape != expected.shape or actual.dtype.kind in "iub" or not floats:
+        difference = compare(actual, expected, "exact")
+        return difference.text if difference else None
+
+    narrowest = min(floats, key=lambda dtype: dtype.itemsize)
+    limit = prec16 if narrowest.itemsize == 2 else prec
+    wide = np.complex128 if any(dtype.kind == "c" for dtype in floats) else np.float64
+    got, wanted = actual.astype(wide), expected.astype(wide)
+    if got.size and np.isnan(got).all():
+        return "every element is NaN"
+    wrong = ~np.isclose(got, wanted, rtol=limit, atol=limit, equal_nan=True)
+    if wrong.any():
+        return describe(Finding(wrong, f"are off by more than {limit}"), actual, expected).text
+    # Two right results in a narrow dtype differ by its rounding, whatever the limit.
+    finding = find_in_floats(got, wanted, narrowest, max(limit, 2.0**-7 if narrowest.itemsize <= 2 else 2.0**-11))
+    return describe(finding, actual, expected).text if finding else None
