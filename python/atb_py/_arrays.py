@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from atb_py import _interop, _torch_npu
+from atb_py import _interop, _torch_guards, _torch_npu, _views
 from atb_py._dtypes import CODE_OF, DTYPE_NAMES, NUMPY_DTYPE_OF, UNDEFINED, numpy_dtype
 from atb_py._errors import Status, dtype_error, error_for, memory_layout_error, shape_error
 from atb_py._native import core
@@ -22,7 +22,7 @@ MAX_RANK = 8
 
 class Adapted(NamedTuple):
     value: Any  # A plain array, a Tensor, or a list of arrays.
-    is_copy: bool = False
+    original: Any = None  # The caller's memory, if the value is a copy that stands in for it.
     shape: Shape | None = None  # For the descriptor, if the value's own will not do.
 
 
@@ -55,11 +55,19 @@ def _refuse_copy(label: str, flaw: str) -> Exception:
     )
 
 
+def _require_distinct_elements(view: Any, label: str) -> None:
+    if _views.overlaps_itself(view):
+        raise memory_layout_error(
+            f"{label} is written, but its elements overlap each other, as an expanded array's do; pass a copy"
+        )
+
+
 def _span(shape: Shape, strides: Shape) -> int:
     return 1 + sum((extent - 1) * stride for extent, stride in zip(shape, strides, strict=True))
 
 
 def _adapt_numpy(array: NDArray[Any], label: str, role: TensorRole, written: bool, queued: bool) -> Adapted:
+    array = _interop.base_array(array, label)
     native_dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
     _check_array(array, native_dtype, label, role)
     if written and not array.flags.writeable:
@@ -73,37 +81,38 @@ def _adapt_numpy(array: NDArray[Any], label: str, role: TensorRole, written: boo
         span = _span(array.shape, tuple(stride // array.itemsize for stride in array.strides))
         whole = array.view(f"u{array.itemsize}")  # as_strided knows no bfloat16.
         return Adapted(
-            np.lib.stride_tricks.as_strided(whole, (span,), (array.itemsize,)).view(array.dtype), False, array.shape
+            np.lib.stride_tricks.as_strided(whole, (span,), (array.itemsize,)).view(array.dtype), None, array.shape
         )
+    if written:
+        _require_distinct_elements(array, label)
     if queued:
         raise _refuse_copy(label, "not contiguous" if readable else "misaligned or byte-swapped")
-    return Adapted(np.array(array, native_dtype, order="C"), True)
+    return Adapted(np.array(array, native_dtype, order="C"), array)
 
 
 def _adapt_torch(tensor: Any, label: str, role: TensorRole, written: bool, queued: bool) -> Adapted:
     torch = sys.modules["torch"]
+    _torch_guards.require_own_memory(tensor, label)
     if tensor.layout != torch.strided or tensor.is_nested or tensor.device.type not in ("cpu", "npu"):
         raise memory_layout_error(
             f"{label} is a {tensor.layout} tensor on {tensor.device}; use a dense one on cpu or npu"
         )
     _check_array(tensor, tensor.dtype, label, role)
-    if written and tensor.requires_grad and torch.is_grad_enabled():
-        raise memory_layout_error(f"{label} requires grad, and autograd cannot follow a write to it; use .detach()")
-    if written and any(
-        stride == 0 and extent > 1 for extent, stride in zip(tensor.shape, tensor.stride(), strict=True)
-    ):
-        raise memory_layout_error(f"{label} is an expanded tensor, but the operation writes it; use .clone()")
-    plain, shape, is_copy = tensor.detach(), None, False
-    if role.on_host and not plain.is_cpu:
-        plain = plain.cpu()
-    readable = not plain.is_conj() and not plain.is_neg() and plain.data_ptr() % plain.element_size() == 0
-    if readable and role.strided and not plain.is_contiguous():
-        plain, shape = plain.as_strided((_span(plain.shape, plain.stride()),), (1,)), tuple(plain.shape)
-    elif not readable or not plain.is_contiguous():
-        if queued:
-            raise _refuse_copy(label, "not contiguous")
-        plain, is_copy = plain.new_empty(plain.shape).copy_(plain), True
-    return Adapted(plain, is_copy, shape)
+    if written:
+        _require_distinct_elements(tensor, label)
+    view = tensor.detach()
+    if role.on_host and not view.is_cpu:
+        if written and queued:
+            raise _refuse_copy(label, "on the device but read on the host")
+        return Adapted(view.new_empty(view.shape, device="cpu").copy_(view), view if written else None)
+    readable = not view.is_conj() and not view.is_neg() and view.data_ptr() % view.element_size() == 0
+    if readable and view.is_contiguous():
+        return Adapted(view)
+    if readable and role.strided:
+        return Adapted(view.as_strided((_span(view.shape, view.stride()),), (1,)), None, tuple(view.shape))
+    if queued:
+        raise _refuse_copy(label, "not contiguous" if readable else "misaligned, or a conj or neg view")
+    return Adapted(view.new_empty(view.shape).copy_(view), view)
 
 
 def reach_npu(tensor: Any) -> int:
@@ -130,9 +139,9 @@ def _integers(values: Any, label: str, role: TensorRole) -> NDArray[Any]:
     return array
 
 
-def _rows(value: Any, label: str) -> list[Any]:
+def _rows(value: Any, label: str, written: bool) -> list[Any]:
     if not hasattr(value, "shape"):
-        value = _interop.from_dlpack(value, label)
+        value = _interop.from_dlpack(value, label, written=written)
     if len(value.shape) < 2:
         raise shape_error(f"{label} has shape {list(value.shape)}; use a list of arrays, or one with a row for each")
     if not isinstance(value, Tensor):
@@ -147,7 +156,7 @@ def _adapt_list(value: Any, label: str) -> Adapted:
         return Adapted(list(value))
     if len(value) > 1:
         raise shape_error(f"{label} holds {len(value)} lists, but ATB takes one; pass only this layer's, as [arrays]")
-    return Adapted(list(value[0]), False, describe(value).shape)
+    return Adapted(list(value[0]), None, describe(value).shape)
 
 
 def adapt(value: Any, label: str, role: TensorRole, is_item: bool, written: bool, queued: bool) -> Adapted:
@@ -159,13 +168,17 @@ def adapt(value: Any, label: str, role: TensorRole, is_item: bool, written: bool
     if role.as_list and is_array_list(value):
         return _adapt_list(value, label)
     if role.as_list and role.on_host and is_array(value):
-        return Adapted(_rows(value, label))
+        return Adapted(_rows(value, label, written))
     if role.on_host and not role.as_list and isinstance(value, (list, tuple, range)):
+        if written:
+            raise dtype_error(f"{label} is written, so it cannot be a {type(value).__name__}; use an array")
         value = _integers(value, label, role)
     elif isinstance(value, Tensor):
         if not role.on_host:
             return Adapted(value)
-        value = value.numpy()
+        if written and queued:
+            raise _refuse_copy(label, "on the device but read on the host")
+        return Adapted(value.numpy(), value if written else None)
     elif _interop.is_torch(value):
         return _adapt_torch(value, label, role, written, queued)
     elif not isinstance(value, np.ndarray):
@@ -176,7 +189,7 @@ def adapt(value: Any, label: str, role: TensorRole, is_item: bool, written: bool
                 f"{label} is of type {type(value).__name__}; use an array of NumPy or PyTorch, "
                 "an atb_py.Tensor, or an object with __dlpack__"
             )
-        value = _interop.from_dlpack(value, label)
+        value = _interop.from_dlpack(value, label, written=written)
     return _adapt_numpy(value, label, role, written, queued)
 
 
@@ -203,14 +216,21 @@ def allocate(model: Any, shape: Shape, dtype: int) -> Any:
     return model.new_empty(shape, dtype=getattr(sys.modules["torch"], DTYPE_NAMES[dtype]))
 
 
-def write_back(given: Any, copy: Any) -> None:
-    """Finish a write to the caller's array; ``copy`` is what the operation wrote in its place, if anything."""
-    if not _interop.is_torch(given):
-        _interop.to_numpy(given, "an output")[...] = copy
-    elif copy is None:
-        sys.modules["torch"].autograd.graph.increment_version(given)
+def write_back(original: Any, copy: Any) -> None:
+    """Bring what the operation wrote to the memory that ``copy`` stood in for. Two libraries' views may share one."""
+    if isinstance(original, np.ndarray):
+        original[...] = _interop.to_numpy(copy, "an output")
+    elif isinstance(original, Tensor):
+        original.copy_from(copy)
     else:
-        given.detach().copy_(copy)
+        # PyTorch lets nothing else write a tensor that was made in inference mode.
+        with sys.modules["torch"].inference_mode(original.is_inference()):
+            original.copy_(copy if _interop.is_torch(copy) else _interop.like(original, copy))
+
+
+def bump_version(tensor: Any) -> None:
+    """Tell autograd of a write, so that it refuses a backward pass which needs the old values."""
+    sys.modules["torch"].autograd.graph.increment_version(tensor)
 
 
 core.connect(
@@ -224,6 +244,10 @@ core.connect(
     allocate=allocate,
     convert_result=_interop.like,
     write_back=write_back,
+    bump_version=bump_version,
+    same_view=_views.same_view,
+    share_memory=_views.share_memory,
+    require_untracked=_torch_guards.require_untracked,
     reach_npu=reach_npu,
     describe_npu=_torch_npu.describe,
     npu_stream=_torch_npu.current_stream,

@@ -24,12 +24,15 @@ def is_torch(value: object) -> bool:
 class _Relabelled:
     """Exports an array by DLPack with another dtype code, since NumPy handles bfloat16 only as uint16."""
 
-    def __init__(self, array: Any, old_code: int, new_code: int) -> None:
+    def __init__(self, array: Any, old_code: int, new_code: int, *, forbid_copy: bool = False) -> None:
         self._array = array
+        self._forbid_copy = forbid_copy
         self._codes = old_code, new_code
         self.changed = False
 
     def __dlpack__(self, **options: Any) -> Any:
+        if self._forbid_copy and "copy" in options:  # If the producer lacks the options, NumPy asks again without.
+            options["copy"] = False
         capsule = self._array.__dlpack__(**options)
         self.changed = core.relabel_dlpack(capsule, *self._codes)
         return capsule
@@ -38,14 +41,25 @@ class _Relabelled:
         return self._array.__dlpack_device__()
 
 
-def from_dlpack(value: Any, label: str) -> NDArray[Any]:
-    """Return a view of anything that speaks DLPack."""
-    exporter = _Relabelled(value, _DLPACK_BFLOAT, _DLPACK_UINT)
+def from_dlpack(value: Any, label: str, *, written: bool = False) -> NDArray[Any]:
+    """Return the values of anything that speaks DLPack; if they are to be ``written``, its very memory."""
+    exporter = _Relabelled(value, _DLPACK_BFLOAT, _DLPACK_UINT, forbid_copy=written)
     try:
         array = np.from_dlpack(exporter)
+        # A producer may copy though told not to. Two live copies cannot have one address.
+        if written and array.size > 0 and np.from_dlpack(exporter).ctypes.data != array.ctypes.data:
+            raise BufferError("it exports a copy")
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        raise memory_layout_error(f"{label} cannot be read through DLPack ({error}); pass host memory") from error
+        verb, cure = ("written", "host memory that is exported without a copy") if written else ("read", "host memory")
+        raise memory_layout_error(f"{label} cannot be {verb} through DLPack ({error}); pass {cure}") from error
     return array.view(numpy_dtype("bfloat16")) if exporter.changed else array
+
+
+def base_array(array: NDArray[Any], label: str) -> NDArray[Any]:
+    """Return a subclass's memory as a plain array, unless that would change its meaning."""
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
+        raise memory_layout_error(f"{label} has masked elements, but ATB knows no masks; use .filled() or .data")
+    return np.asarray(array)
 
 
 def like(model: Any, array: NDArray[Any]) -> Any:
@@ -65,7 +79,9 @@ def to_numpy(value: Any, label: str) -> NDArray[Any]:
     """Return the values of any array or nested list, as a view where that is possible."""
     if is_torch(value):
         value = value.detach().resolve_conj().resolve_neg().cpu()
-    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+    if isinstance(value, np.ndarray):
+        return base_array(value, label)
+    if hasattr(value, "__dlpack__"):
         return from_dlpack(value, label)
     try:
         return np.asarray(value)

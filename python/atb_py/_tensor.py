@@ -10,8 +10,9 @@ import numpy as np
 
 from atb_py._dtypes import DTYPE_CODES, DTYPE_NAMES, FORMAT_CODES, FORMAT_NAMES, dtype_name, format_name, numpy_dtype
 from atb_py._errors import dtype_error, shape_error
-from atb_py._interop import to_numpy
+from atb_py._interop import is_torch, to_numpy
 from atb_py._native import core
+from atb_py._torch_guards import require_untracked
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -70,6 +71,12 @@ def from_raw(raw: RawDesc) -> TensorDesc:
     return TensorDesc._make((raw[0], DTYPE_NAMES[raw[1]], FORMAT_NAMES[raw[2]]))
 
 
+def _values_of(source: Any, label: str) -> NDArray[Any]:
+    if is_torch(source):
+        require_untracked(source, label)
+    return to_numpy(source, label)
+
+
 class Tensor:
     """An array that lives on the device, so that no call has to copy it there.
 
@@ -84,7 +91,7 @@ class Tensor:
 
     def __init__(self, array: Any, format: str | None = None, *, dtype: Any = None) -> None:
         own_format = array.format if isinstance(array, Tensor) else "nd"
-        values = to_numpy(array, "Tensor: the array")
+        values = _values_of(array, "Tensor: the array")
         if dtype is not None:
             values = values.astype(numpy_dtype(dtype), copy=False)
         self._buffer = core.Buffer(to_raw(TensorDesc(values.shape, values.dtype, format or own_format)))
@@ -155,7 +162,7 @@ class Tensor:
 
     def copy_from(self, source: Any) -> None:
         """Replace the contents with those of an array or a Tensor of the same shape and dtype."""
-        values = source if isinstance(source, Tensor) else to_numpy(source, "Tensor.copy_from: the source")
+        values = source if isinstance(source, Tensor) else _values_of(source, "Tensor.copy_from: the source")
         shape, dtype, _ = self.desc
         if values.shape != shape:
             raise shape_error(f"Tensor.copy_from: the source has shape {list(values.shape)}; use {list(shape)}")

@@ -19,7 +19,8 @@ struct Names {
     PyObject *buffer = Intern("_buffer"), *torch = Intern("torch"), *isCpu = Intern("is_cpu"),
              *isContiguous = Intern("is_contiguous"), *isNeg = Intern("is_neg"), *isConj = Intern("is_conj"),
              *requiresGrad = Intern("requires_grad"), *dtype = Intern("dtype"), *shape = Intern("shape"),
-             *dataPtr = Intern("data_ptr");
+             *dataPtr = Intern("data_ptr"), *torchDispatch = Intern("__torch_dispatch__"),
+             *currentLevel = Intern("_current_level"), *mask = Intern("mask");
 };
 
 const Names &GetNames()
@@ -66,6 +67,37 @@ PyTypeObject *TorchTensorType()
     return type;
 }
 
+/// The functions that tell of torch's state on this thread.
+struct TorchState {
+    py::object core = py::module_::import("torch._C");
+    py::object forwardAd = py::module_::import("torch.autograd.forward_ad");
+    py::object isGradEnabled = core.attr("is_grad_enabled"), isTracing = core.attr("_is_tracing");
+    py::object dispatchModeCount = core.attr("_len_torch_dispatch_stack");
+    py::object hasFunctionMode = core.attr("_is_torch_function_mode_enabled"); ///< As in tracing before dispatch.
+};
+
+const TorchState &GetTorchState()
+{
+    // An import may release the GIL, so a static's own lock could deadlock. It must also outlive the interpreter.
+    static const TorchState *state = nullptr;
+    if (state == nullptr) {
+        state = new TorchState;
+    }
+    return *state;
+}
+
+bool Holds(const py::object &question)
+{
+    return PyObject_IsTrue(Steal(PyObject_CallNoArgs(question.ptr())).ptr()) != 0;
+}
+
+bool OverridesDispatch(py::handle tensor)
+{
+    const py::handle type = py::type::handle_of(tensor), plain(reinterpret_cast<PyObject *>(TorchTensorType()));
+    PyObject *name = GetNames().torchDispatch;
+    return !type.is(plain) && !Attribute(type, name).is(Attribute(plain, name));
+}
+
 template <class Extent> void SetHostArray(Argument &argument, const Extent *extents, size_t rank, void *data)
 {
     argument.desc.format = ACL_FORMAT_ND;
@@ -84,8 +116,10 @@ bool ViewNumPy(py::handle object, Argument &argument)
     const int needed = NumPy::NPY_ARRAY_C_CONTIGUOUS_ | NumPy::NPY_ARRAY_ALIGNED_ |
                        (argument.written ? NumPy::NPY_ARRAY_WRITEABLE_ : 0);
     const auto rank = static_cast<size_t>(array->nd);
+    const bool hasMask =
+        Py_TYPE(object.ptr()) != NumPy::get().PyArray_Type_ && PyObject_HasAttr(object.ptr(), GetNames().mask) != 0;
     argument.desc.dtype = DtypeCode(array->descr);
-    if ((array->flags & needed) != needed || rank == 0 || rank > atb::MAX_DIM ||
+    if (hasMask || (array->flags & needed) != needed || rank == 0 || rank > atb::MAX_DIM ||
         argument.desc.dtype == ACL_DT_UNDEFINED) {
         return false;
     }
@@ -101,8 +135,7 @@ try {
     const aclDataType dtype = argument.desc.dtype = DtypeCode(Attribute(tensor, names.dtype));
     const bool isComplex = dtype == ACL_COMPLEX64 || dtype == ACL_COMPLEX128;
     if (dtype == ACL_DT_UNDEFINED || !IsTrue(Method(tensor, names.isContiguous)) ||
-        IsTrue(Method(tensor, names.isNeg)) || (isComplex && IsTrue(Method(tensor, names.isConj))) ||
-        (argument.written && IsTrue(Attribute(tensor, names.requiresGrad)))) {
+        IsTrue(Method(tensor, names.isNeg)) || (isComplex && IsTrue(Method(tensor, names.isConj)))) {
         return false;
     }
     const py::tuple shape = Attribute(tensor, names.shape);
@@ -125,7 +158,7 @@ try {
 
 bool ViewTorch(py::handle tensor, Argument &argument)
 {
-    if (!ViewTorchMemory(tensor, argument)) {
+    if (OverridesDispatch(tensor) || !ViewTorchMemory(tensor, argument)) {
         return false;
     }
     if (IsTrue(Attribute(tensor, GetNames().isCpu))) {
@@ -181,6 +214,18 @@ bool TryView(py::handle object, ArrayKind kind, Argument &argument)
     }
 }
 
+bool TorchMayRecord()
+{
+    const TorchState &torch = GetTorchState();
+    return Holds(torch.isTracing) || Holds(torch.dispatchModeCount) || Holds(torch.hasFunctionMode) ||
+           PyLong_AsLong(Attribute(torch.forwardAd, GetNames().currentLevel).ptr()) >= 0;
+}
+
+bool TorchNeedsGrad(py::handle tensor)
+{
+    return IsTrue(Attribute(tensor, GetNames().requiresGrad)) && Holds(GetTorchState().isGradEnabled);
+}
+
 void AllocateArray(const atb::TensorDesc &desc, Argument &argument)
 {
     static_assert(sizeof(Py_intptr_t) == sizeof(int64_t));
@@ -215,8 +260,14 @@ bool AllocateTorch(const atb::TensorDesc &desc, const Argument &like, Argument &
         return false;
     }
     argument.desc.dtype = desc.dtype;
-    SetHostArray(argument, desc.shape.dims, desc.shape.dimNum, TorchData(argument.given));
-    return true;
+    try {
+        SetHostArray(argument, desc.shape.dims, desc.shape.dimNum, TorchData(argument.given));
+    } catch (const py::error_already_set &error) {
+        if (!error.matches(PyExc_RuntimeError)) { // Under torch.func.grad every new tensor is a wrapper.
+            throw;
+        }
+    }
+    return argument.data != nullptr;
 }
 
 bool RelabelDlpack(py::handle capsule, uint8_t oldCode, uint8_t newCode)

@@ -50,8 +50,7 @@ const Role &Call::RoleAt(size_t index) const
 
 std::string Call::Label(size_t index) const
 {
-    const bool isOutput = index >= inputCount_ && index < tensorCount_;
-    return (isOutput ? "output " : index < inputCount_ ? "input " : "an item of input ") + RoleAt(index).name;
+    return (IsOutput(index) ? "output " : index < inputCount_ ? "input " : "an item of input ") + RoleAt(index).name;
 }
 
 void Call::Bind(size_t index, py::handle object, bool written)
@@ -63,6 +62,14 @@ void Call::Bind(size_t index, py::handle object, bool written)
     argument.written = written;
     if (argument.kind == ArrayKind::NONE && role.optional) {
         return;
+    }
+    if (argument.kind == ArrayKind::TORCH) {
+        if (!torchMayRecord_) {
+            torchMayRecord_ = TorchMayRecord();
+        }
+        if (*torchMayRecord_ || TorchNeedsGrad(object)) {
+            GetHooks().requireUntracked(object, program_.name + ": " + Label(index));
+        }
     }
     const bool onHost = role.onHost && index < inputCount_;
     if ((onHost && role.asList) || !TryView(object, argument.kind, argument) ||
@@ -79,17 +86,14 @@ void Call::Bind(size_t index, py::handle object, bool written)
 void Call::Adapt(size_t index)
 {
     Argument &argument = arguments_[index];
-    // One array in two places gets one copy, so that an in-place call stays in place.
-    py::object earlierCopy = py::none();
-    for (size_t i = 0; i < index; ++i) {
-        if (arguments_[i].isCopy && arguments_[i].given.is(argument.given)) {
-            earlierCopy = arguments_[i].holder;
-        }
-    }
     const py::tuple adapted = GetHooks().adapt(argument.given, program_.name + ": " + Label(index),
                                                RoleAt(index).object, index >= tensorCount_, argument.written, queued_);
-    argument.isCopy = adapted[1].cast<bool>();
-    argument.holder = argument.isCopy && !earlierCopy.is_none() ? earlierCopy : py::object(adapted[0]);
+    argument.holder = adapted[0];
+    if (!adapted[1].is_none()) {
+        argument.original = adapted[1];
+        hasCopies_ = true;
+        ShareEarlierCopy(index);
+    }
     argument.device = -1;
     if (PyList_Check(argument.holder.ptr())) {
         BindList(index, py::list(argument.holder)); // This moves the arguments.
@@ -98,6 +102,24 @@ void Call::Adapt(size_t index)
     }
     if (!adapted[2].is_none()) {
         arguments_[index].desc.shape = ToDims(adapted[2]);
+    }
+}
+
+/// One view in two places gets one copy wherever a write through either must show through the other.
+void Call::ShareEarlierCopy(size_t index)
+{
+    Argument &argument = arguments_[index];
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+        const Argument &other = arguments_[i];
+        if (i == index || !other.original) {
+            continue;
+        }
+        const bool writesShow = program_.isGraph || (argument.written && other.written);
+        if (other.given.is(argument.given) ||
+            (writesShow && GetHooks().sameView(other.original, argument.original).cast<bool>())) {
+            argument.holder = other.holder;
+            return;
+        }
     }
 }
 
@@ -261,6 +283,56 @@ void Call::Stage(size_t index)
     }
 }
 
+/// ATB judges the overlaps that it can see. These are the rest: those behind a copy, in a list, or across streams.
+void Call::CheckOverlaps() const
+{
+    if (!hasCopies_ && arguments_.size() == tensorCount_ && program_.streamCount == 1) {
+        return;
+    }
+    const auto isOnDevice = [&](size_t i) {
+        return arguments_[i].data != nullptr && !arguments_[i].isNew && (i >= inputCount_ || RoleAt(i).onDevice);
+    };
+    for (size_t written = 0; written < arguments_.size(); ++written) {
+        if (!arguments_[written].written || !isOnDevice(written)) {
+            continue;
+        }
+        for (size_t other = 0; other < arguments_.size(); ++other) {
+            if (other != written && isOnDevice(other)) {
+                CheckOverlap(written, other);
+            }
+        }
+    }
+}
+
+void Call::CheckOverlap(size_t written, size_t other) const
+{
+    const Argument &first = arguments_[written], &second = arguments_[other];
+    const auto refuse = [&](const char *reason) {
+        Fail(atb::ERROR_INVALID_PARAM,
+             program_.name + ": " + Label(written) + " is written and overlaps " + Label(other) + reason);
+    };
+    const auto memoryOf = [](const Argument &argument) -> py::object {
+        return argument.original ? argument.original
+                                 : py::make_tuple(reinterpret_cast<uintptr_t>(argument.data), argument.size);
+    };
+    const bool areInputs = !IsOutput(written) && !IsOutput(other);
+    if (Overlap(first, second)) {
+        if (areInputs && program_.streamCount > 1) {
+            refuse(", but the graph's streams are ordered as if the two were apart; give each its own memory, or "
+                   "take one input and use it twice");
+        }
+        if (written >= tensorCount_ || other >= tensorCount_) {
+            refuse("; give each its own memory");
+        }
+    } else if (first.original || second.original) {
+        // An operator reads its inputs as they were, and a copy keeps them so. A graph's nodes see each other's writes.
+        const bool writesShow = second.written || (areInputs && program_.isGraph);
+        if (writesShow && GetHooks().shareMemory(memoryOf(first), memoryOf(second)).cast<bool>()) {
+            refuse(", and one of them is not plain contiguous memory; give each its own memory");
+        }
+    }
+}
+
 /// A graph's node may still read an input after another has written the output that shares its memory.
 void Call::DetourAliasedOutputs()
 {
@@ -313,6 +385,7 @@ void Call::CheckTorchDevices() const
 void Call::Place()
 {
     CheckTorchDevices();
+    CheckOverlaps();
     const bool borrows = BorrowsHostMemory();
     for (size_t i = 0; i < arguments_.size(); ++i) {
         Argument &argument = arguments_[i];
@@ -393,9 +466,13 @@ std::optional<aclrtStream> Call::TorchStream() const
 void Call::WriteBack() const
 {
     for (const Argument &argument : arguments_) {
-        if (argument.written && !argument.isNew && argument.itemCount == 0 &&
-            (argument.isCopy || argument.kind == ArrayKind::TORCH)) {
-            GetHooks().writeBack(argument.given, argument.isCopy ? argument.holder : py::none());
+        if (!argument.written || argument.isNew || argument.itemCount > 0) {
+            continue;
+        }
+        if (argument.original) {
+            GetHooks().writeBack(argument.original, argument.holder);
+        } else if (argument.kind == ArrayKind::TORCH) {
+            GetHooks().bumpVersion(argument.given);
         }
     }
 }

@@ -56,21 +56,27 @@ private:
 
     static void Queue(const std::vector<Transfer> &transfers, aclrtStream stream);
 
+    bool IsOutput(size_t index) const { return index >= inputCount_ && index < tensorCount_; }
     const Role &RoleAt(size_t index) const;
     std::string Label(size_t index) const;
     void Bind(size_t index, py::handle object, bool written);
     void Adapt(size_t index);
+    void ShareEarlierCopy(size_t index);
     void BindList(size_t index, const py::list &items);
     void BindInPlace(size_t index, size_t input, const atb::TensorDesc *desc);
     void Allocate(size_t index, const atb::TensorDesc &desc);
     const Argument *Model() const;
     void Stage(size_t index);
+    void CheckOverlaps() const;
+    void CheckOverlap(size_t written, size_t other) const;
     void DetourAliasedOutputs();
     void CheckTorchDevices() const;
 
     const Program &program_;
     int device_;
     bool queued_;
+    bool hasCopies_ = false;
+    std::optional<bool> torchMayRecord_; ///< Asked once, at the first of torch's tensors.
     size_t inputCount_;
     size_t tensorCount_;
     std::vector<Argument> arguments_; ///< Inputs, outputs, then the items of lists.

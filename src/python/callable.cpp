@@ -137,6 +137,7 @@ py::object RunAndWait(const std::shared_ptr<Program> &program, py::handle inputs
     const aclrtStream stream =
         torchStream && *torchStream != nullptr && isSimple ? *torchStream : lane.streams[0].get();
     std::exception_ptr failure;
+    bool launched = false;
     {
         const WithoutGil released;
         std::optional<WaitingScope> waiting;
@@ -148,6 +149,7 @@ py::object RunAndWait(const std::shared_ptr<Program> &program, py::handle inputs
                 Check(SynchronizeStream(*torchStream));
             }
             Launch(call, *lease.instance, lane, stream);
+            launched = true;
         } catch (const std::exception &) {
             failure = std::current_exception();
         }
@@ -168,10 +170,12 @@ py::object RunAndWait(const std::shared_ptr<Program> &program, py::handle inputs
         const WithoutGil released;
         Drain(lane, stream, program->streamCount, failure);
     }
+    if (launched) {
+        call.WriteBack(); // The nodes before a fault have written too.
+    }
     if (failure) {
         std::rethrow_exception(failure);
     }
-    call.WriteBack();
     return call.Results();
 }
 

@@ -61,8 +61,9 @@ private:
 struct Hooks {
     py::object makeError, makeRole, tensorType, wrapBuffer;
     py::object dtypeCodes, numpyDtypes;
-    py::object adapt, allocate, convertResult, writeBack, reachNpu;
-    py::object describeNpu, npuStream; ///< For the real torch_npu.
+    py::object adapt, allocate, convertResult, writeBack, sameView, shareMemory;
+    py::object bumpVersion, requireUntracked, reachNpu; ///< For torch.
+    py::object describeNpu, npuStream;                  ///< For the real torch_npu.
 };
 
 Hooks &GetHooks();

@@ -13,9 +13,10 @@ namespace {
 
 void Connect(const py::kwargs &hooks)
 {
-    GetHooks() = {hooks["make_error"],     hooks["make_role"],    hooks["tensor_type"], hooks["wrap_buffer"],
-                  hooks["dtype_codes"],    hooks["numpy_dtypes"], hooks["adapt"],       hooks["allocate"],
-                  hooks["convert_result"], hooks["write_back"],   hooks["reach_npu"],   hooks["describe_npu"],
+    GetHooks() = {hooks["make_error"],     hooks["make_role"],         hooks["tensor_type"], hooks["wrap_buffer"],
+                  hooks["dtype_codes"],    hooks["numpy_dtypes"],      hooks["adapt"],       hooks["allocate"],
+                  hooks["convert_result"], hooks["write_back"],        hooks["same_view"],   hooks["share_memory"],
+                  hooks["bump_version"],   hooks["require_untracked"], hooks["reach_npu"],   hooks["describe_npu"],
                   hooks["npu_stream"]};
 }
 
