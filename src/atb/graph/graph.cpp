@@ -67,6 +67,7 @@ Graph::Graph(const GraphParam &param)
 {
     CheckGraph(param);
     for (const Node &node : param.nodes) {
+        depth = std::max(depth, DepthAround(*node.operation));
         nodes.emplace_back(node);
     }
 }

@@ -41,6 +41,7 @@ public:
     const uint32_t internalCount;
     const InferShapeFunc inferShapeFunc;
     std::vector<GraphNode> nodes;
+    uint32_t depth = 1;
 };
 
 /// Throws ERROR_INVALID_GRAPH unless `param` is a graph that can run.

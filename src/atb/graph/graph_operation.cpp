@@ -6,12 +6,13 @@ namespace {
 
 std::string NameOf(const GraphParam &param) { return param.name.empty() ? "GraphOperation" : param.name; }
 
-class GraphOperation final : public OperationBase {
+class GraphOperation final : public OperationBase, public Container {
 public:
     explicit GraphOperation(const GraphParam &param) : OperationBase(NameOf(param)), graph_(param) {}
 
     uint32_t GetInputNum() const override { return graph_.inputCount; }
     uint32_t GetOutputNum() const override { return graph_.outputCount; }
+    uint32_t Depth() const override { return graph_.depth; }
 
     void InferAsNode(const SVector<TensorDesc> &in, SVector<TensorDesc> &out) const override
     {

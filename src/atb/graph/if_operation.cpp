@@ -9,15 +9,17 @@
 namespace atb {
 namespace {
 
-class IfOperation final : public OperationBase {
+class IfOperation final : public OperationBase, public Container {
 public:
     explicit IfOperation(const common::IfCondParam &param)
-        : OperationBase("IfOperation"), param_(param), a_(*param.opA), b_(*param.opB)
+        : OperationBase("IfOperation"), param_(param), a_(*param.opA), b_(*param.opB),
+          depth_(std::max(DepthAround(*param.opA), DepthAround(*param.opB)))
     {
     }
 
     uint32_t GetInputNum() const override { return a_->GetInputNum(); }
     uint32_t GetOutputNum() const override { return a_->GetOutputNum(); }
+    uint32_t Depth() const override { return depth_; }
     uint64_t Revision() const override { return OperationBase::Revision() + a_.Revision() + b_.Revision(); }
 
 private:
@@ -59,6 +61,7 @@ private:
     common::IfCondParam param_;
     NestedOperation a_;
     NestedOperation b_;
+    uint32_t depth_;
 };
 
 } // namespace

@@ -80,6 +80,15 @@ PlanPtr PlanPlugin(Operation &plugin, const VariantPack &pack, Context &context)
 
 } // namespace
 
+uint32_t DepthAround(const Operation &operation)
+{
+    const auto *container = dynamic_cast<const Container *>(&operation);
+    const uint32_t depth = container != nullptr ? container->Depth() + 1 : 1;
+    ATB_REQUIRE(depth <= MAX_NESTING, ERROR_INVALID_GRAPH,
+                "graphs are nested more than {} deep; make the parts nodes of one graph", MAX_NESTING);
+    return depth;
+}
+
 void NestedOperation::Infer(const SVector<TensorDesc> &in, SVector<TensorDesc> &out, bool forSetup) const
 {
     if (forSetup && !IsPlugin()) {

@@ -5,6 +5,22 @@
 
 namespace atb {
 
+/// Setup recurses through nested operations, with some 25 KB of stack for each level.
+constexpr uint32_t MAX_NESTING = 64;
+
+/// An operation that holds others.
+class Container {
+public:
+    /// 1 if it holds no container.
+    virtual uint32_t Depth() const = 0;
+
+protected:
+    ~Container() = default;
+};
+
+/// The depth of a container that holds this operation. Throws ERROR_INVALID_GRAPH beyond MAX_NESTING.
+uint32_t DepthAround(const Operation &operation);
+
 /// Does not own the operation. Its methods throw Error.
 class NestedOperation {
 public:

@@ -13,6 +13,19 @@ TEST(AChainNeedsWorkspaceForTwoTensors)
     CHECK_EQ(sum.workspaceSize, 2U * 2560);
 }
 
+TEST(NestingIsLimited)
+{
+    Sum sum({3, 211});
+    Operation *nested = NewAdd();
+    const auto around = [](Operation *inner) { return GraphParam{"Around", 2, 1, 0, {MakeNode(inner, {0, 1}, {2})}}; };
+    for (int depth = 0; depth < 64; ++depth) {
+        nested = Create(around(nested));
+    }
+    const Owned deepest(nested);
+    CHECK(sum.Run(*deepest, sum.pack) == Combine(1, sum.x, 1, sum.y));
+    CHECK_FAILS(CreateOperation(around(deepest.get()), &nested), ERROR_INVALID_GRAPH, "more than 64 deep");
+}
+
 TEST(RandomGraphsKeepEveryLiveTensor)
 {
     for (uint32_t seed = 0; seed < 20; ++seed) {
