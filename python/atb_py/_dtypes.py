@@ -62,7 +62,23 @@ FORMAT_CODES = {
     "nc": 35,
     "ncl": 47,
 }
-DTYPE_NAMES = {code: name for name, code in DTYPE_CODES.items()}
+
+
+class DtypeName(str):
+    """A dtype's name, which also equals that dtype of NumPy or PyTorch. A plain string would silently differ."""
+
+    __slots__ = ()
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        name = other if isinstance(other, str) else _library_name(other)
+        return str.__eq__(self, name)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
+DTYPE_NAMES: dict[int, str] = {code: DtypeName(name) for name, code in DTYPE_CODES.items()}
 FORMAT_NAMES = {code: name for name, code in FORMAT_CODES.items()}
 
 
@@ -70,17 +86,19 @@ def is_torch_dtype(dtype: object) -> bool:
     return isinstance(dtype, getattr(sys.modules.get("torch"), "dtype", ()))
 
 
+def _library_name(dtype: Any) -> str:
+    """Return the name of a dtype of NumPy or PyTorch, and "" for anything else."""
+    if is_torch_dtype(dtype):
+        return str(dtype).removeprefix("torch.")
+    return np.dtype(dtype).name if isinstance(dtype, (np.dtype, type)) else ""
+
+
 def dtype_name(dtype: Any) -> str:
     """Return our name for a dtype of NumPy or PyTorch, or for a name in NumPy's spelling or the ini's."""
-    if isinstance(dtype, str):
-        name = _INI_SPELLINGS.get(dtype, dtype)
-    elif is_torch_dtype(dtype):
-        name = str(dtype).removeprefix("torch.")
-    else:
-        name = np.dtype(dtype).name if isinstance(dtype, (np.dtype, type)) else ""
+    name = _INI_SPELLINGS.get(dtype, dtype) if isinstance(dtype, str) else _library_name(dtype)
     if name not in DTYPE_CODES:
         raise dtype_error(f"ATB has no dtype {name or dtype!r}; use one of {', '.join(_ARRAY_CODES)}")
-    return name
+    return DTYPE_NAMES[DTYPE_CODES[name]]
 
 
 def format_name(format: object) -> str:

@@ -10,43 +10,65 @@ from types import MappingProxyType
 from typing import Any, overload
 
 from atb_py import _arrays
+from atb_py._array_kinds import kind_of
 from atb_py._errors import Status, error_for, graph_error
 from atb_py._lower import lower
 from atb_py._native import core
 from atb_py._operation import Operation
 from atb_py._roles import TensorRole
+from atb_py._snapshot import Snapshot
 from atb_py._tensor import TensorDesc
-from atb_py._trace import Node, Tracer
+from atb_py._trace import Node, Tracer, check_nesting
 from atb_py._traced import ShapesNeeded, TracedTensor
 
 MAX_KEPT_TRACES = 64
+MAX_OPERATIONS = 1 << 17  # With those of inner graphs, each of which is a copy of its own.
+
+Signature = tuple[tuple[TensorDesc, ...], tuple[type, ...]]  # Each input's descriptor, and its kind of array.
 
 
 class Graph(Operation):
     """One ATB graph operation, made by ``graph``.
 
-    A graph whose function reads a shape or a dtype is traced when it is called, once for each set of input descriptors.
-    It has no nodes or outputs of its own: ``specialize`` gives the graph that has.
+    A graph whose function reads a shape or a dtype is traced when it is called, once for each set of input descriptors,
+    on the variables that it had when the graph was made. It has no nodes or outputs of its own: ``specialize`` gives
+    the graph that has.
     """
 
     def __init__(
-        self, function: Callable[..., Any], name: str, inputs: Sequence[str], descs: Sequence[TensorDesc] | None = None
+        self, function: Snapshot, name: str, inputs: Sequence[str], signature: Signature | None = None
     ) -> None:
         core.Callable.__init__(self)
-        self.__doc__ = function.__doc__
+        self.__doc__ = function.function.__doc__
         self._name = name
         self._inputs = tuple(map(TensorRole, inputs))
         self._trace = Tracer(name)
-        self._function: Callable[..., Any] | None = None  # Kept only if it must be traced again.
-        self._by_descs: dict[tuple[TensorDesc, ...], Graph] = {}
+        self._function: Snapshot | None = None  # Kept only if it must be traced again.
+        self._by_signature: dict[Signature, Graph] = {}
         try:
-            self._trace.trace(function, inputs, descs)
+            self._trace.trace(function, inputs, *(signature or (None, None)))
+            if signature is None and self._trace.has_optional_argument() and function.tests_for_none():
+                raise ShapesNeeded  # The function may do something else when that one is absent.
         except ShapesNeeded:
-            self._function = function
+            function.keep()
+            self._function, self._trace = function, Tracer(name)
             return
+        self._trace.settle_constants(function.arrays)
+        self._measure()
         self._program, roles, self._outputs = lower(self._trace)
         self._inputs, self._constant_roles = roles[: len(inputs)], roles[len(inputs) :]
         self._constants = tuple(self._trace.constants.values())
+
+    def _measure(self) -> None:
+        inner = [node.operation for node in self._trace.nodes if isinstance(node.operation, Graph)]
+        self._depth: int = 1 + max((graph._depth for graph in inner), default=0)
+        self._operation_count: int = len(self._trace.nodes) + sum(graph._operation_count for graph in inner)
+        check_nesting(self._name, self._depth)
+        if self._operation_count > MAX_OPERATIONS:
+            raise graph_error(
+                f"{self._name}: has {self._operation_count} nodes with those of the graphs inside it; the limit is "
+                f"{MAX_OPERATIONS}, so call its parts one after another"
+            )
 
     @property
     def depends_on_shapes(self) -> bool:
@@ -83,12 +105,12 @@ class Graph(Operation):
             message = f"{self._name}: takes {len(names)} inputs ({', '.join(names)}), got {len(inputs)}"
             raise error_for(Status.ERROR_INVALID_IN_TENSOR_NUM, message)
         label = f"{self._name}: an input"
-        descs = tuple([_arrays.describe(value, None, label) for value in inputs])
+        signature = tuple([_arrays.describe(value, None, label) for value in inputs]), tuple(map(kind_of, inputs))
         # The dictionary's order is that of last use.
-        fixed = self._by_descs.pop(descs, None) or Graph(self._function, self._name, names, descs)
-        self._by_descs[descs] = fixed
-        if len(self._by_descs) > MAX_KEPT_TRACES:
-            self._by_descs.pop(next(iter(self._by_descs.copy())), None)
+        fixed = self._by_signature.pop(signature, None) or Graph(self._function, self._name, names, signature)
+        self._by_signature[signature] = fixed
+        if len(self._by_signature) > MAX_KEPT_TRACES:
+            self._by_signature.pop(next(iter(self._by_signature.copy())), None)
         return fixed
 
     def to_dot(self) -> str:
@@ -177,4 +199,4 @@ def graph(
         inputs = [f"input{i}" for i in range(inputs)]
     elif not isinstance(inputs, (list, tuple)) or not all(isinstance(each, str) for each in inputs):
         raise graph_error(f"{name}: inputs is {inputs!r:.60}; use their number, or a list of their names")
-    return Graph(function, name, inputs)
+    return Graph(Snapshot(function, name), name, inputs)

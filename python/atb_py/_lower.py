@@ -8,7 +8,7 @@ from typing import NamedTuple
 from atb_py._errors import graph_error
 from atb_py._native import core
 from atb_py._roles import TensorRole
-from atb_py._tensor import Shape
+from atb_py._tensor import EMPTY_DESC, Shape
 from atb_py._trace import Memory, Node, Tracer
 from atb_py._traced import Chunk, Reshape, TracedTensor
 
@@ -49,7 +49,7 @@ def _input_role(memory: Memory) -> TensorRole:
     return TensorRole(
         memory.name,
         tuple(dict.fromkeys(dtype for dtype in (accepted or [()])[0] if all(dtype in other for other in accepted))),
-        optional=bool(uses) and all(use.optional for use in uses),
+        optional=all(use.optional for use in uses) if uses else memory.desc == EMPTY_DESC,
         on_host=any(use.on_host for use in uses),
         on_device=not uses or any(use.on_device for use in uses),
         written=any(use.written for use in uses),
@@ -86,7 +86,7 @@ class _Lowering:
             last_writes.update((tensor.id, None if tensor.views else index) for tensor in node.outputs)
         handovers: dict[tuple[int, int], int] = {}
         for position, result in enumerate(self.trace.results, len(self.input_ids)):
-            if result.id in self.input_ids and not result.views and (writer := last_writes.get(result.id)) is not None:
+            if self._is_input(result.id) and not result.views and (writer := last_writes.get(result.id)) is not None:
                 handovers.setdefault((writer, result.id), position)
         return handovers
 
@@ -95,11 +95,20 @@ class _Lowering:
         for memory in self.input_ids:
             if any(result.id == memory for result in trace.results):
                 trace.memories[memory].uses.append(TensorRole(""))  # Its copy reads it on the device.
-        inputs = tuple(_input_role(trace.memories[memory]) for memory in self.input_ids)
+        inputs = tuple(
+            TensorRole(trace.memories[id].name) if id in trace.scratch else _input_role(trace.memories[id])
+            for id in self.input_ids
+        )
+        first_values = {id: self.ids.pop(id) for id in sorted(trace.scratch)}
         # A node writes straight to the first output that is the whole of its result.
         for index, result in enumerate(trace.results):
             if not any(isinstance(view, Chunk) for view in result.views):
                 self.ids.setdefault(self._origin(result.id), len(inputs) + index)
+
+        for id, constant in first_values.items():
+            if id not in self.ids:
+                self.ids[id] = self._new_internal()
+            self._add(Step(None, [Input(constant)], [self.ids[id]], 0))
 
         side_streams = sorted({node.stream_id for node in trace.nodes} - {0})
         for stream in side_streams:
@@ -164,7 +173,7 @@ class _Lowering:
             if source == target:
                 producer = self.trace.memories[result.id].producer
                 role = role._replace(optional=producer is not None and producer.optional)
-                if result.id in self.input_ids:
+                if self._is_input(result.id):
                     role = role._replace(in_place_of=self.input_ids.index(result.id))
             else:
                 self._add(Step(None, [item], [target], 0))
@@ -193,6 +202,9 @@ class _Lowering:
                 item = Input(copy, label)
             item = item._replace(reshapes=(*item.reshapes, view if callable(view.shape) else view.shape))
         return item
+
+    def _is_input(self, id: int) -> bool:
+        return id in self.input_ids and id not in self.trace.scratch
 
     def _origin(self, id: int) -> int:
         while (earlier := self.trace.memories[id].replaces) is not None:

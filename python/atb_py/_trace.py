@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from atb_py import _arrays
+from atb_py._array_kinds import kind_of
+from atb_py._constants import Constants, pinned
 from atb_py._errors import graph_error, shape_error
 from atb_py._native import core
 from atb_py._operation import Operation
 from atb_py._roles import TensorRole
-from atb_py._tensor import TensorDesc
-from atb_py._traced import Chunk, TracedTensor
+from atb_py._tensor import EMPTY_DESC, Tensor, TensorDesc
+from atb_py._traced import Chunk, ShapesNeeded, TracedTensor
 
 MAX_STREAMS = 64
+MAX_NESTING = 64  # As in src/atb/graph/nested_operation.h.
 
 
 class Node(NamedTuple):
@@ -29,9 +33,12 @@ class Node(NamedTuple):
 class Memory:
     """One of a graph's tensors, with every role in which the nodes use it."""
 
-    def __init__(self, name: str, desc: TensorDesc | None, producer: TensorRole | None = None) -> None:
+    def __init__(
+        self, name: str, desc: TensorDesc | None, kind: type | None, producer: TensorRole | None = None
+    ) -> None:
         self.name = name
         self.desc = desc
+        self.kind = kind  # The class of array that the function would have had without a graph.
         self.producer = producer  # None for an input or a constant.
         self.uses: list[TensorRole] = []
         # Writing to a reshaped intermediate tensor gives it that shape in ATB, so it goes on as another tensor.
@@ -46,28 +53,47 @@ class Tracer:
         self.name = name
         self.is_open = False
         self.has_shapes = False
+        self._needs_shapes = False
         self.stream_id = 0
+        self.depth = 1  # Among the traces that are under way on this thread.
         self.memories: list[Memory] = []
         self.arguments: tuple[TracedTensor, ...] = ()
         self.results: tuple[TracedTensor, ...] = ()
-        self.constants: dict[int, Any] = {}  # By the id of the traced tensor.
+        self._captured = Constants()
+        self.constants = self._captured.values  # By the id of the traced tensor.
+        self.scratch: set[int] = set()  # The constants that the function makes and writes, so each call has its own.
         self.nodes: list[Node] = []
         self.all_inputs: list[list[TracedTensor]] = []  # For each node, with None and its own constants filled in.
-        self._captured: dict[int, tuple[Any, TracedTensor]] = {}  # By id(), so it holds the object too.
 
-    def trace(self, function: Callable[..., Any], names: Sequence[str], descs: Sequence[TensorDesc] | None) -> None:
+    def trace(
+        self,
+        function: Callable[..., Any],
+        names: Sequence[str],
+        descs: Sequence[TensorDesc] | None,
+        kinds: Sequence[type] | None = None,
+    ) -> None:
         self.has_shapes = descs is not None
-        self.arguments = tuple(self._new(Memory(name, descs[i] if descs else None)) for i, name in enumerate(names))
+        if descs is None:
+            memories = [Memory(name, None, None) for name in names]
+        else:
+            memories = list(map(Memory, names, descs, kinds or [object] * len(names)))
+        self.arguments = tuple(map(self._new, memories))
+        # An absent input is None, as it would be without a graph.
+        given = [None if self.memories[each.id].desc == EMPTY_DESC else each for each in self.arguments]
         outer = core.swap_tracer(self)
         self.is_open = True
         try:
-            returned = function(*self.arguments)
+            self.depth = outer.depth + 1 if isinstance(outer, Tracer) else 1
+            check_nesting(self.name, self.depth)
+            returned = function(*given)
         finally:
             self.is_open = False
             core.swap_tracer(outer)
+            if self._needs_shapes:  # Even if the function has swallowed the exception.
+                raise ShapesNeeded
         results = () if returned is None else returned if isinstance(returned, (tuple, list)) else (returned,)
         for result in results:
-            if not isinstance(result, TracedTensor) and id(result) not in self._captured:
+            if not isinstance(result, TracedTensor) and self._captured.find(pinned(result)) is None:
                 raise graph_error(
                     f"{self.name}: the function returned a value of type {type(result).__name__}; "
                     "return its inputs and its operations' results, alone or in a flat tuple"
@@ -75,6 +101,36 @@ class Tracer:
         self.results = tuple(self._tensor(result, TensorRole(""), f"{self.name}: a result") for result in results)
         if not self.results and not self._has_effects():
             raise graph_error(f"{self.name}: the function returns nothing and writes no input; is a return missing?")
+
+    def settle_constants(self, outside: Callable[[], Sequence[Any]]) -> None:
+        """After the trace, tell the arrays that the function made from those that it found, which ``outside`` lists."""
+        written = {id for id in self.constants if any(use.written for use in self.memories[id].uses)}
+        changed = {id for id in self.constants if self._captured.has_changed(id)}
+        for id in self._captured.made_by_function(sorted(written | changed), outside):
+            memory = self.memories[id]
+            what = f"{self.name}: the function makes an array, {memory.desc},"
+            if id in changed:
+                raise graph_error(
+                    f"{what} and changes it after an operation has used it, but the operations run later; "
+                    "make a new array for each use"
+                )
+            views = [tensor for node in self.nodes for tensor in node.outputs if tensor.id == id and tensor.views]
+            if views or self._captured.shares_memory(id) or any(use.on_host for use in memory.uses):
+                raise graph_error(
+                    f"{what} and writes it through a view, so it would keep its values from call to call; "
+                    "make it with functional.full"
+                )
+            self.scratch.add(id)
+
+    def ask_for_shapes(self) -> None:
+        """End a trace that is under way, so that it is made again when the shapes are known."""
+        if self.is_open:
+            self._needs_shapes = True
+            raise ShapesNeeded
+
+    def has_optional_argument(self) -> bool:
+        uses = [self.memories[argument.id].uses for argument in self.arguments]
+        return any(roles and all(role.optional for role in roles) for roles in uses)
 
     def record(self, operation: Operation, given: tuple[Any, ...], out: Any) -> Any:
         """Add a node. The extension module calls this in place of running the operation."""
@@ -90,11 +146,15 @@ class Tracer:
         operation._program.check_output_count(len(targets))
         visible = tuple(None if value is None else tensor for value, tensor in zip(given, inputs, strict=False))
         descs = operation.infer_shape(visible) if self.has_shapes else None
+        kind = next((self.memories[tensor.id].kind for tensor in visible if tensor is not None), None)
+        if operation._program.stream_count > 1:
+            _check_apart(where, inputs, roles)
 
         outputs = []
         for index, (role, target) in enumerate(zip(operation.outputs, targets, strict=True)):
             name = f"t{len(self.nodes)}" + (f"_{index}" if len(targets) > 1 else "")
-            memory = Memory(name, descs[index] if descs else None, role)
+            desc = descs[index] if descs else None
+            memory = Memory(name, desc, Tensor if desc is not None and desc.format != "nd" else kind, role)
             if target is None and role.in_place_of is not None:
                 target = inputs[role.in_place_of]
             label = f"{where}: output {role.name}"
@@ -121,12 +181,12 @@ class Tracer:
         is_list = isinstance(value, (list, tuple, range)) and not _arrays.is_array_list(value)
         if is_list:  # Its dtype depends on the role, so each use gets an array of its own.
             value = _arrays.adapt(value, label, role, False, False, False).value
-        if id(value) not in self._captured:
-            desc = _arrays.describe(value, role, label)
-            tensor = self._new(Memory("None" if value is None else f"constant{len(self.constants)}", desc))
-            self.constants[tensor.id] = value
-            self._captured[id(value)] = value, tensor
-        return self._captured[id(value)][1]
+        value = pinned(value)
+        if (id := self._captured.find(value)) is None:
+            name = "None" if value is None else f"constant{len(self.constants)}"
+            id = self._new(Memory(name, _arrays.describe(value, role, label), kind_of(value))).id
+            self._captured.add(id, value)
+        return TracedTensor(self, id)
 
     def _input(self, value: Any, role: TensorRole, label: str) -> TracedTensor:
         if value is None and not role.optional:
@@ -155,6 +215,24 @@ class Tracer:
     def _has_effects(self) -> bool:
         writes = any(use.written for memory in self.memories if memory.producer is None for use in memory.uses)
         return writes or any(not node.outputs for node in self.nodes)
+
+
+def check_nesting(name: str, depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise graph_error(
+            f"{name}: graphs are nested more than {MAX_NESTING} deep; call the parts one after another in one function"
+        )
+
+
+def _check_apart(where: str, inputs: Sequence[TracedTensor], roles: Sequence[TensorRole]) -> None:
+    """The events in a graph order its streams by its own tensors, which it takes to be separate."""
+    uses = Counter(tensor.id for tensor in inputs)
+    for tensor, role in zip(inputs, roles, strict=True):
+        if role.written and uses[tensor.id] > 1:
+            raise graph_error(
+                f"{where}: {tensor.name} is given for {role.name}, which it writes, and for another input, so its "
+                "streams would race; give it one input for both, or separate tensors"
+            )
 
 
 @contextmanager

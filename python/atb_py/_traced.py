@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, SupportsIndex
 
+import numpy as np
+
+from atb_py._array_kinds import dtype_of_kind
 from atb_py._errors import AtbError, Status, error_for, graph_error, param_error, shape_error
 from atb_py._native import core
+from atb_py._snapshot import Snapshot
 from atb_py._tensor import Shape, TensorDesc, shape_argument, to_shape
 
 if TYPE_CHECKING:
@@ -17,7 +23,7 @@ ShapeFunction = Callable[[Shape], Sequence[int]]
 
 
 class ShapesNeeded(BaseException):
-    """Ends a trace that has no shapes when the function asks for one. No ``except Exception`` may swallow it."""
+    """Ends a trace that has no shapes when the function asks for one."""
 
 
 class Reshape:
@@ -38,7 +44,8 @@ class Reshape:
 
     def __repr__(self) -> str:
         if callable(self.shape):
-            return f"reshape({getattr(self.shape, '__name__', 'function')})"
+            function = self.shape.function if isinstance(self.shape, Snapshot) else self.shape
+            return f"reshape({getattr(function, '__name__', 'function')})"
         return f"reshape({', '.join(map(str, self.shape))})"
 
 
@@ -60,7 +67,58 @@ class Chunk(NamedTuple):
         return f"chunk({self.parts})[{self.part}]"
 
 
-class TracedTensor:
+class WithoutValues:
+    """Stands for an array while a function is traced. What would have steered the function is answered, or refused."""
+
+    __slots__ = ()
+
+    @property
+    def _kind(self) -> type:
+        """The class of the array that it stands for, as ``kind_of`` gives it."""
+        raise NotImplementedError
+
+    def _has_no_values(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise NotImplementedError
+
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
+        self._has_no_values()
+
+    __array__ = __bool__ = __float__ = __int__ = __index__ = __getitem__ = __setitem__ = _refuse
+    __add__ = __sub__ = __mul__ = __truediv__ = __matmul__ = __pow__ = __neg__ = __abs__ = _refuse
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rmatmul__ = __rpow__ = _refuse
+    __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        if _is_ours(sys._getframe(1)):
+            return self is other
+        self._has_no_values()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Answers isinstance. Only code that names a class of arrays makes the graph depend on its inputs' kinds."""
+        caller = sys._getframe(1)
+        if _is_ours(caller) or {"ndarray", "Tensor"}.isdisjoint(caller.f_code.co_names):
+            return type(self)
+        return self._kind
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            """An AttributeError would make hasattr say that an array lacks what it has."""
+            arrays = np.ndarray, getattr(sys.modules.get("torch"), "Tensor", np.ndarray)
+            if name.startswith("_") or _is_ours(sys._getframe(1)) or not any(hasattr(kind, name) for kind in arrays):
+                raise AttributeError(f"a traced tensor has no attribute {name!r}")
+            raise graph_error(
+                f"{self!r} has no {name}; use its shape, ndim, dtype, reshape and chunk, and ATB operations"
+            )
+
+
+def _is_ours(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).partition(".")[0] in ("atb_py", "torch_atb", "torch_npu")
+
+
+class TracedTensor(WithoutValues):
     """A tensor inside a graph's function: a piece of memory, and the views through which it is seen.
 
     Reading ``shape``, ``ndim``, ``dtype``, ``format`` or ``desc`` makes the graph depend on its inputs' shapes.
@@ -85,8 +143,7 @@ class TracedTensor:
     def desc(self) -> TensorDesc:
         desc = self._tracer.memories[self.id].desc
         if desc is None:
-            if self._tracer.is_open:
-                raise ShapesNeeded
+            self._tracer.ask_for_shapes()
             raise graph_error(f"{self._tracer.name}: {self} has no shape, since the graph serves every shape")
         for view in self.views:
             desc = desc._replace(shape=view(desc.shape, f"{self._tracer.name}: {self.name}"))
@@ -101,8 +158,16 @@ class TracedTensor:
         return len(self.shape)
 
     @property
-    def dtype(self) -> str:
-        return self.desc.dtype
+    def dtype(self) -> Any:
+        """As the array that it stands for would give it: NumPy's or PyTorch's. ``desc.dtype`` is always the name."""
+        return dtype_of_kind(self._kind, self.desc.dtype)
+
+    @property
+    def _kind(self) -> type:
+        kind = self._tracer.memories[self.id].kind
+        if kind is None:
+            self._tracer.ask_for_shapes()
+        return kind or object
 
     @property
     def format(self) -> str:
@@ -111,7 +176,9 @@ class TracedTensor:
     def reshape(self, *shape: SupportsIndex | Iterable[SupportsIndex] | ShapeFunction) -> TracedTensor:
         """View the memory under a shape, in which one extent may be -1, or under a pure function of the old shape."""
         if len(shape) == 1 and callable(shape[0]):
-            return self._view(Reshape(shape[0]))
+            function = Snapshot(shape[0], f"{self._tracer.name}: the reshape of {self}")
+            function.keep()
+            return self._view(Reshape(function))
         extents = shape_argument(shape)
         if not 1 <= len(extents) <= 8 or extents.count(-1) > 1 or any(n < 1 and n != -1 for n in extents):
             raise shape_error(
@@ -133,11 +200,6 @@ class TracedTensor:
         raise graph_error(
             f"{self._tracer.name}: {self} has no values while the graph is traced; compute with ATB operations only"
         )
-
-    __array__ = __bool__ = __float__ = __int__ = __getitem__ = _has_no_values
-    __add__ = __sub__ = __mul__ = __truediv__ = __matmul__ = __pow__ = __neg__ = __abs__ = _has_no_values
-    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rmatmul__ = __rpow__ = _has_no_values
-    __lt__ = __le__ = __gt__ = __ge__ = __setitem__ = _has_no_values
 
     def __len__(self) -> int:
         return self.shape[0]
