@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -20,9 +21,31 @@ def plain_checkpoint(tmp_path_factory):
         f"{name}.weight": rng.normal(len(shape) == 1, 0.25, shape).astype("f4") for name, shape in shapes.items()
     }
     save_file(weights, folder / "model.safetensors")
-    config = {"architectures": ["LlamaForCausalLM"], "vocab_size": 50, "hidden_size": 32, "intermediate_size": 40}
+    config = {"model_type": "llama", "vocab_size": 50, "hidden_size": 32, "intermediate_size": 40}
     config |= {"num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": 700, "eos_token_id": [3, 4]}
     (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+@pytest.fixture
+def folder(plain_checkpoint, tmp_path):
+    """A copy that a test may change."""
+    return shutil.copytree(plain_checkpoint, tmp_path / "my model")
+
+
+@pytest.fixture
+def talker(folder):
+    """The same, with a tokenizer of single bytes and a chat template."""
+    tokenizers = pytest.importorskip("tokenizers")
+    vocabulary = {
+        f"<0x{byte:02X}>": id for id, byte in enumerate([*b"abcdefghijklmnopqrstuvwxyz <>/:0123456789", 0xC3])
+    }
+    vocabulary |= {f"<0x{0xA4 + index:02X}>": len(vocabulary) + index for index in range(8)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, [], byte_fallback=True))
+    tokenizer.decoder = tokenizers.decoders.ByteFallback()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    template = "<{% for m in messages %}{{ m.role }}:{{ m.content }}/{% endfor %}>"
+    (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": template}))
     return folder
 
 

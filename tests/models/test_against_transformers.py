@@ -9,6 +9,7 @@ from support.checkpoints import (
     SMOLLM2,
     assert_as_exact_as_transformers,
     assert_greedy,
+    edit_json,
     smollm2_folder,
     write_checkpoint,
 )
@@ -54,6 +55,26 @@ def test_rope_settings_in_their_older_spelling(tmp_path, rng):
     assert_as_exact_as_transformers(atb_py.models.load(checkpoint).logits(ids), checkpoint, ids, "bfloat16")
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"architectures": ["LlamaForCausalLM"]},
+        {"tie_word_embeddings": True},
+        {"num_hidden_layers": 1, "layer_types": None},
+        {"rope_parameters": YARN, "original_max_position_embeddings": 40},
+        {"rope_parameters": YARN | {"factor": None}, "use_sliding_window": True, "sliding_window": 90}
+        | {"layer_types": ["full_attention", "sliding_attention"]},
+        {"rope_parameters": LLAMA3 | {"low_freq_factor": 4.0, "high_freq_factor": 1.0}},
+    ],
+    ids=["model-type", "own-head", "spare-weights", "outer-length", "yarn-in-a-window", "llama3-without-a-ramp"],
+)
+def test_a_config_that_says_two_things_is_read_as_transformers_reads_it(tmp_path, rng, changes):
+    checkpoint, ids = write_checkpoint(tmp_path, **VARIANTS["qwen3"]), rng.integers(0, 203, 77)
+    edit_json(checkpoint / "config.json", **changes)
+
+    assert_as_exact_as_transformers(atb_py.models.load(checkpoint).logits(ids), checkpoint, ids, "bfloat16")
+
+
 @pytest.mark.parametrize("variant", ["llama", "qwen2-yarn", "qwen3"])
 def test_a_batch_of_unequal_prompts_is_continued_greedily(tmp_path, rng, variant):
     checkpoint = write_checkpoint(tmp_path, **VARIANTS[variant])
@@ -80,7 +101,7 @@ def test_smollm2_logits(smollm2):
 
 def test_smollm2_chat(smollm2):
     tokenizer = pytest.importorskip("transformers").AutoTokenizer.from_pretrained(smollm2_folder())
-    messages = [{"role": "user", "content": "What is the capital of France? ¿Sí? 你好"}]
+    messages = [{"role": "user", "content": "What is the capital of France? ¿Sí? 你好   12"}]
     text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
     ids = smollm2.encode(messages)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import atb_py
+from support.checkpoints import edit_json
 
 PROMPT = [5, 17, 9]
 
@@ -52,6 +53,54 @@ def test_samples_follow_the_filtered_distribution(model, temperature, top_k, top
     assert np.all(np.abs(shares - expected) <= 5 * np.sqrt(expected / 2000))
 
 
+def load_with(folder, **generation):
+    edit_json(folder / "generation_config.json", **generation)
+    return atb_py.models.load(folder, "float16")
+
+
+def test_the_checkpoint_fills_in_the_options_that_a_call_leaves_out(folder, model):
+    options = {"temperature": 1.7, "top_k": 9, "top_p": 0.8, "repetition_penalty": 1.5, "max_new_tokens": 23}
+    configured = load_with(folder, do_sample=True, **options)
+
+    def answer(model, **options):
+        return model.generate_ids(PROMPT, stop_at_eos=False, seed=1, **options)
+
+    assert answer(configured) == answer(model, repetition_penalty=1.5, max_new_tokens=23)
+    assert answer(configured, repetition_penalty=1) == answer(model, max_new_tokens=23) != answer(configured)
+    for given in {"temperature": 3}, {"top_k": 4}, {"top_p": 1}:
+        assert answer(configured, **given) == answer(model, **options | given)
+
+
+def test_min_p_drops_the_tokens_far_less_likely_than_the_first(folder, model):
+    logits = model.logits([7])[0]
+
+    drawn = load_with(folder, min_p=0.3).generate_ids([[7]] * 500, 1, temperature=2, seed=1)
+
+    assert set(np.ravel(drawn)) == set(np.flatnonzero(np.exp((logits - logits.max()) / 2) >= 0.3))
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "message"),
+    [
+        ({"num_beams": 4}, {}, "num_beams is 4; this is not supported"),
+        ({"cache_implementation": "quantized"}, {}, "cache_implementation is 'quantized'"),
+        ({"penalty_alpha": 0.6}, {}, "penalty_alpha is 0.6"),
+        ({"typical_p": 0.5}, {"top_k": 5}, "typical_p is 0.5"),
+        ({"repetition_penalty": "1.1"}, {}, "repetition_penalty is '1.1'"),
+        ({"suppress_tokens": ["a"]}, {}, "suppress_tokens is"),
+        ({"bad_words_ids": [[50]]}, {}, "bad_words_ids is .* below 50"),
+        ({"suppress_tokens": list(range(50))}, {}, "leaves no token to choose"),
+        ({"max_length": 3}, {}, "max_length is 3; .* give max_new_tokens"),
+    ],
+)
+def test_a_setting_that_cannot_be_applied_stops_only_generation(folder, model, settings, options, message):
+    configured = load_with(folder, **settings)
+
+    np.testing.assert_array_equal(configured.logits(PROMPT), model.logits(PROMPT))
+    with pytest.raises(atb_py.models.CheckpointError, match=f"generation_config.json.*{message}"):
+        configured.generate_ids(PROMPT, **options)
+
+
 def test_a_seed_repeats_the_samples(model):
     first, again, other = (model.generate_ids(PROMPT, 20, stop_at_eos=False, top_k=9, seed=seed) for seed in (1, 1, 2))
 
@@ -77,6 +126,7 @@ def test_the_context_bounds_the_default_length(model):
         (PROMPT, {"temperature": float("nan")}, ValueError, "temperature is nan"),
         (PROMPT, {"top_k": 0}, ValueError, "top_k is 0"),
         (PROMPT, {"top_p": 1.5}, ValueError, "top_p is 1.5"),
+        (PROMPT, {"repetition_penalty": 0}, ValueError, "repetition_penalty is 0"),
         (PROMPT, {"topk": 3}, TypeError, "no option topk; use .*top_k"),
     ],
 )

@@ -1,5 +1,7 @@
 """Tiny random checkpoints that transformers writes, and the bound on our logits' error."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -26,6 +28,11 @@ def write_checkpoint(folder, family="Llama", shard_size="1GB", **settings):
             weight.normal_(1 if "norm" in name else 0, 0.3 if weight.ndim == 1 else 0.12)
     model.to(torch.bfloat16).save_pretrained(folder, max_shard_size=shard_size)
     return folder
+
+
+def edit_json(path, **changes):
+    """Set keys of a JSON file, which need not exist."""
+    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | changes))
 
 
 def reference_logits(checkpoint, ids, dtype):

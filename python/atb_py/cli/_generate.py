@@ -13,12 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("prompt", help="the user's message; - reads it from standard input")
     parser.add_argument("--system", metavar="TEXT", help="a system message")
     parser.add_argument("--raw", action="store_true", help="continue the text as it is, without the chat template")
-    parser.add_argument("--max-new-tokens", type=int, metavar="N", help="default: 256, or what the context holds")
+    parser.add_argument("--max-new-tokens", type=int, metavar="N", help="default: the checkpoint's, or 256")
     parser.add_argument(
         "--temperature", type=float, metavar="T", help="sample; without this or --top-*, choose greedily"
     )
     parser.add_argument("--top-k", type=int, metavar="K", help="sample from the K likeliest tokens")
     parser.add_argument("--top-p", type=float, metavar="P", help="sample from the tokens that make up probability P")
+    parser.add_argument("--repetition-penalty", type=float, metavar="R", help="default: the checkpoint's; 1 is none")
     parser.add_argument("--seed", type=int, help="make the sampling repeatable")
     parser.add_argument("--dtype", choices=["bfloat16", "float16"], default="bfloat16")
     parser.add_argument("--tensor-parallel", action="store_true", help="divide the model among mpiexec's ranks")
@@ -45,7 +46,9 @@ def run(arguments: argparse.Namespace) -> None:
     model = models.load(arguments.model, arguments.dtype, tensor_parallel=arguments.tensor_parallel)
     speaks = not arguments.tensor_parallel or atb_py.distributed.rank() == 0
     ids = model.encode(prompt, chat=not arguments.raw)
-    options = {name: getattr(arguments, name) for name in ("temperature", "top_k", "top_p", "seed")}
+    options = {
+        name: getattr(arguments, name) for name in ("temperature", "top_k", "top_p", "repetition_penalty", "seed")
+    }
     times = [time.perf_counter()]
 
     def timed_ids() -> Iterator[int]:

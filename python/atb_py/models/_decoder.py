@@ -21,7 +21,7 @@ BLOCK_SIZE = 128
 CHUNK_SIZE = 4 * BLOCK_SIZE
 # A new length means a new Setup, so decoding declares lengths this far ahead and masks what is still unwritten.
 LOOKAHEAD = 32
-HIDDEN = -10000  # The mask's value for such a key.
+HIDDEN = -np.inf  # The mask's value for such a key. Scores can be lower than any finite value would make it.
 
 
 class Piece(NamedTuple):

@@ -2,34 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from atb_py import Operation, Tensor
 from atb_py.models._decoder import Decoder, Network, Piece, chunks_of
+from atb_py.models._logit_rules import LogitRules
 from atb_py.models._sampling import Sampler
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 def generate(
     network: Network,
     prompts: Sequence[Sequence[int]],
     limits: Sequence[int],
+    rules: LogitRules,
     sampler: Sampler,
     stop_ids: Collection[int],
 ) -> Iterator[tuple[int, int]]:
     """Yield (sequence, new id). A sequence leaves the batch when it ends."""
     capacities = [len(prompt) + limit - 1 for prompt, limit in zip(prompts, limits, strict=True)]
     decoder, shard = Decoder(network, capacities), network.shard
+    texts = [np.pad(prompt, (0, limit)) for prompt, limit in zip(prompts, limits, strict=True)]
     # Ranks must go on with the same tokens, whatever their seeds and processors.
     agree = Operation("BroadcastOperation", {"rank": shard.rank, "rankSize": shard.ranks}) if shard.ranks > 1 else None
 
-    def choose(logits: Tensor, pieces: Iterable[Piece]) -> list[Piece]:
-        ids = sampler(logits)
+    def adjusted(logits: Tensor, pieces: Sequence[Piece]) -> NDArray[np.float32]:
+        rows = np.array(logits)
+        for row, piece in zip(rows, pieces, strict=True):
+            rules.apply(row, texts[piece.sequence][: piece.stop], len(prompts[piece.sequence]), limits[piece.sequence])
+        return rows
+
+    def choose(logits: Tensor, pieces: Sequence[Piece]) -> list[Piece]:
+        ids = sampler(adjusted(logits, pieces) if rules else logits)
         if agree is not None:
             agree(shared := np.array(ids, np.int32))
             ids = shared.tolist()
+        for piece, id in zip(pieces, ids, strict=True):
+            texts[piece.sequence][piece.stop] = id
         return [Piece(piece.sequence, piece.stop, [id]) for piece, id in zip(pieces, ids, strict=True)]
 
     new = []
@@ -37,7 +52,7 @@ def generate(
         ends = zip(accumulate(len(piece.ids) for piece in chunk), chunk, strict=True)
         last = {end - 1: piece for end, piece in ends if piece.stop == len(prompts[piece.sequence])}
         logits = decoder.prefill(chunk, list(last) or [0])  # A graph has no empty outputs.
-        new += choose(logits, last.values()) if last else []
+        new += choose(logits, list(last.values())) if last else []
     while new:
         for piece in new:
             yield piece.sequence, piece.ids[0]

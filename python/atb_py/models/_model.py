@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
@@ -16,7 +15,10 @@ from atb_py.models._checkpoint import Checkpoint
 from atb_py.models._config import Config, parse_config
 from atb_py.models._decoder import Decoder, Network, chunks_of
 from atb_py.models._generation import generate
-from atb_py.models._sampling import Sampler
+from atb_py.models._generation_settings import read_generation_settings
+from atb_py.models._logit_rules import LogitRules
+from atb_py.models._sampling import NOT_FINITE, Sampler
+from atb_py.models._settings import Settings
 from atb_py.models._shard import shard_of
 from atb_py.models._text import Prompt, Tokenizer
 
@@ -32,6 +34,7 @@ class Options(TypedDict, total=False):
     temperature: float | None
     top_k: int | None
     top_p: float | None
+    repetition_penalty: float | None
     seed: int | None
 
 
@@ -47,18 +50,19 @@ class Model:
     """A language model, made by ``load``. Threads may share one that is not tensor-parallel.
 
     The generating methods take these options. Giving ``temperature``, ``top_k`` or ``top_p`` turns greedy choice into
-    sampling, in which they apply in that order.
+    sampling, in which they apply in that order. The checkpoint's generation settings fill in the options left out.
 
-    - ``max_new_tokens``: by default 256, or as many as the context still holds.
+    - ``max_new_tokens``: by default the checkpoint's limit or 256, or as many as the context still holds.
     - ``stop_at_eos``: whether an answer ends with its first end-of-sequence token; true by default.
     - ``temperature``: divides the logits. 0 is greedy.
     - ``top_k``: keeps that many of the likeliest tokens.
     - ``top_p``: keeps the fewest tokens whose probabilities sum to at least this.
+    - ``repetition_penalty``: above 1, makes tokens that the text already has less likely. 1 turns it off.
     - ``seed``: makes the sampling repeatable.
     """
 
-    def __init__(self, checkpoint: Checkpoint, network: Network) -> None:
-        self._checkpoint, self._network = checkpoint, network
+    def __init__(self, name: str, network: Network, tokenizer: Tokenizer, generation: Settings) -> None:
+        self._name, self._network, self._tokenizer, self._generation = name, network, tokenizer, generation
 
     @property
     def config(self) -> Config:
@@ -67,10 +71,6 @@ class Model:
     @property
     def dtype(self) -> str:
         return self._network.dtype
-
-    @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        return Tokenizer(self._checkpoint)
 
     def encode(self, prompt: Prompt, *, chat: bool = True) -> list[int]:
         """Return the ids of a list of messages, or of a string: a user's message, given ``chat`` and a template."""
@@ -87,7 +87,10 @@ class Model:
         decoder = Decoder(self._network, [len(ids)])
         logits = np.empty((len(ids), self.config.vocabulary), np.float32)
         for (piece,) in chunks_of([ids]):
-            logits[piece.start : piece.stop] = decoder.prefill([piece], range(len(piece.ids)))
+            rows = logits[piece.start : piece.stop]
+            rows[:] = decoder.prefill([piece], range(len(piece.ids)))
+            if not np.isfinite(rows).all():
+                raise RuntimeError(NOT_FINITE)
         return logits
 
     def generate_ids(self, token_ids: Any, max_new_tokens: int | None = None, **options: Unpack[Options]) -> Any:
@@ -126,7 +129,7 @@ class Model:
         if not given:
             raise ValueError("the prompt is empty; give at least one token")
         if len(given) > self.config.context:
-            raise ValueError(f"the prompt has {len(given)} tokens, but the model's context holds {self.config.context}")
+            raise ValueError(f"the prompt has {len(given)} tokens, but {self._bound(self.config.context)}")
         return self._in_vocabulary(given)
 
     def _in_vocabulary(self, given: list[Any]) -> list[int]:
@@ -137,14 +140,30 @@ class Model:
                 raise ValueError(f"token {position} is {id}; the vocabulary has ids 0 to {self.config.vocabulary - 1}")
         return [operator.index(id) for id in given]
 
+    def _bound(self, tokens: int) -> str:
+        window = self.config.window
+        origin = f" ({window.key} in config.json)" if window is not None and window.size == tokens else ""
+        return f"the model's context holds {tokens}{origin}"
+
+    def _default_limit(self, prompt: Sequence[int]) -> int:
+        settings = self._generation
+        if "max_new_tokens" in settings or "max_length" not in settings:
+            return settings.count("max_new_tokens", DEFAULT_NEW_TOKENS)
+        if settings.count("max_length") <= len(prompt):
+            raise settings.error("max_length", f"the prompt alone has {len(prompt)} tokens, so give max_new_tokens")
+        return settings.count("max_length") - len(prompt)
+
     def _limit(self, prompt: Sequence[int], max_new_tokens: int | None) -> int:
-        room = self.config.context - len(prompt) + 1  # The last new token is never fed.
+        context = self.config.context if self.config.window is None else self.config.window.size
+        if len(prompt) > context:
+            raise ValueError(f"the prompt has {len(prompt)} tokens, but {self._bound(context)}")
+        room = context - len(prompt) + 1  # The last new token is never fed.
         if max_new_tokens is None:
-            return min(DEFAULT_NEW_TOKENS, room)
+            return min(self._default_limit(prompt), room)
         if not 0 <= operator.index(max_new_tokens) <= room:
             raise ValueError(
-                f"max_new_tokens is {max_new_tokens}; after a prompt of {len(prompt)} tokens, the model's context of "
-                f"{self.config.context} allows 0 to {room}"
+                f"max_new_tokens is {max_new_tokens}, but {self._bound(context)}, "
+                f"which allows 0 to {room} after a prompt of {len(prompt)} tokens"
             )
         return operator.index(max_new_tokens)
 
@@ -157,6 +176,7 @@ class Model:
         temperature: float | None = None,
         top_k: int | None = None,
         top_p: float | None = None,
+        repetition_penalty: float | None = None,
         seed: int | None = None,
         **unknown: object,
     ) -> Iterator[tuple[int, int]]:
@@ -165,12 +185,13 @@ class Model:
             raise TypeError(f"there is no option {', '.join(unknown)}; use {', '.join(Options.__annotations__)}")
         prompts = [self._checked(ids) for ids in given]
         limits = [self._limit(prompt, max_new_tokens) for prompt in prompts]
-        sampler = Sampler(self.config.vocabulary, temperature, top_k, top_p, seed)
+        rules = LogitRules(self._generation, self.config, repetition_penalty)
+        sampler = Sampler(self._generation, self.config.vocabulary, temperature, top_k, top_p, seed)
         stop_ids = self.config.eos_ids if stop_at_eos else ()
-        return generate(self._network, prompts, limits, sampler, stop_ids) if any(limits) else iter(())
+        return generate(self._network, prompts, limits, rules, sampler, stop_ids) if any(limits) else iter(())
 
     def __repr__(self) -> str:
-        return f"<Model {self._checkpoint.name}: {self.config.architecture}, {self.config.layers} layers, {self.dtype}>"
+        return f"<Model {self._name}: {self.config.architecture}, {self.config.layers} layers, {self.dtype}>"
 
 
 def load(
@@ -180,7 +201,7 @@ def load(
     tensor_parallel: bool = False,
     revision: str | None = None,
 ) -> Model:
-    """Load a Llama, Qwen2 or Qwen3 checkpoint onto the calling thread's device.
+    """Load a Llama, Qwen2 or Qwen3 checkpoint onto the calling thread's device. Its files are not read again.
 
     Args:
         name_or_folder: A folder with config.json and safetensors files, or a model's name on the Hugging Face hub.
@@ -194,7 +215,9 @@ def load(
     if dtype_name(dtype) not in ("bfloat16", "float16"):
         raise ValueError(f"dtype is {dtype_name(dtype)}, but ATB's attention takes only bfloat16 and float16")
     checkpoint = Checkpoint(name_or_folder, revision)
-    settings = checkpoint.read_json("config.json", required=True)
-    config = parse_config(settings, checkpoint.read_json("generation_config.json"))
+    settings, generation = checkpoint.read_settings("config.json", required=True), read_generation_settings(checkpoint)
+    config = parse_config(settings, generation)
+    tokenizer = Tokenizer(checkpoint, settings, config)
     rank, ranks = (atb_py.distributed.rank(), atb_py.distributed.world_size()) if tensor_parallel else (0, 1)
-    return Model(checkpoint, Network(checkpoint, config, shard_of(config, rank, ranks), dtype_name(dtype)))
+    network = Network(checkpoint, config, shard_of(config, rank, ranks), dtype_name(dtype))
+    return Model(checkpoint.name, network, tokenizer, generation)

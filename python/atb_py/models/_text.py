@@ -2,97 +2,138 @@
 
 from __future__ import annotations
 
-import json
-import time
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from atb_py.models._checkpoint import Checkpoint, import_extra
-from atb_py.models._config import CheckpointError
+from atb_py.models._config import Config
+from atb_py.models._settings import CheckpointError, Settings
+from atb_py.models._tokenizer_files import TokenizerFiles, read_tokenizer_files
+
+if TYPE_CHECKING:
+    from atb_py.models._tokenizer import Assembled
 
 Prompt = str | Sequence[Mapping[str, Any]]
 
+# What clean_up_tokenization_spaces takes the spaces out of, in this order.
+_SPACED = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
+# None of them reaches across three characters that are not spaces, so the text up to there is settled.
+_SETTLED = re.compile(r".*[^ ]{3}", re.DOTALL)
+_BYTE_TOKEN = re.compile(r"<0x[0-9A-Fa-f]{2}>")
 
-def _refuse(message: str) -> NoReturn:
-    raise ValueError(f"the chat template refuses these messages: {message}")
+
+def _cleaned(text: str) -> str:
+    for spaced in _SPACED:
+        text = text.replace(spaced, spaced.strip())
+    return text
 
 
-def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
-    return json.dumps(value, ensure_ascii=ensure_ascii, **options)  # Jinja's own escapes HTML.
+def _cleaned_stream(pieces: Iterable[str]) -> Iterator[str]:
+    held = ""
+    for piece in pieces:
+        held += piece
+        if settled := _SETTLED.match(held):
+            yield _cleaned(settled[0])
+            held = held[settled.end() :]
+    if held:
+        yield _cleaned(held)
 
 
 class Tokenizer:
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        definition = checkpoint.read_text("tokenizer.json")
-        if definition is None:
-            raise CheckpointError(f"{checkpoint.name} has no tokenizer.json, so it takes token ids only")
-        tokenizers = import_extra("tokenizers")
-        try:
-            self._tokenizer = tokenizers.Tokenizer.from_str(definition)
-        except Exception as error:  # It raises no narrower class.
-            raise CheckpointError(f"{checkpoint.name}: tokenizer.json is truncated or damaged: {error}") from error
-        self._tokenizer.no_truncation()
-        self._tokenizer.no_padding()
+    """The files are read at once, but parsed on first use: token ids need neither them nor their packages."""
 
-        settings = checkpoint.read_json("special_tokens_map.json") | checkpoint.read_json("tokenizer_config.json")
-        self._special_tokens = {
-            name: token.get("content") if isinstance(token, dict) else token
-            for name, token in settings.items()
-            if name.endswith("_token") and isinstance(token, (str, dict))
-        }
-        source = checkpoint.read_text("chat_template.jinja") or settings.get("chat_template")
-        if isinstance(source, list):
-            source = next((entry["template"] for entry in source if entry.get("name") == "default"), None)
-        self._template_source: str | None = source
+    def __init__(self, checkpoint: Checkpoint, settings: Settings, config: Config) -> None:
+        self._model_settings, self._architecture = settings, config.architecture
+        self._files_or_fault: TokenizerFiles | str
+        try:
+            self._files_or_fault = read_tokenizer_files(checkpoint)
+        except CheckpointError as error:
+            self._files_or_fault = str(error)
+
+    @property
+    def _files(self) -> TokenizerFiles:
+        if isinstance(self._files_or_fault, str):
+            raise CheckpointError(self._files_or_fault)
+        return self._files_or_fault
 
     @cached_property
-    def _template(self) -> Any:
-        # A template is code from the checkpoint's author, so it runs in Jinja's sandbox.
-        environment = import_extra("jinja2.sandbox").ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
-        )
-        environment.filters["tojson"] = _to_json
-        environment.globals |= {"raise_exception": _refuse, "strftime_now": time.strftime}
-        return environment.from_string(self._template_source)
+    def _assembled(self) -> Assembled:
+        files = self._files
+        from atb_py.models._tokenizer import assemble
+
+        return assemble(files, self._model_settings, self._architecture)
+
+    @cached_property
+    def _cleans_up(self) -> bool:
+        settings, key = self._files.settings, "clean_up_tokenization_spaces"
+        is_bpe = isinstance(self._assembled.tokenizer.model, import_extra("tokenizers.models").BPE)
+        return settings.flag(key) and (not is_bpe or settings.flag(f"{key}_for_bpe_even_though_it_will_corrupt_output"))
 
     def _render(self, messages: Sequence[Mapping[str, Any]]) -> str:
+        from atb_py.models._chat_template import render
+
         is_list = isinstance(messages, Sequence) and len(messages) > 0
         if not is_list or not all(isinstance(message, Mapping) and "role" in message for message in messages):
             raise TypeError(
                 "a prompt is a string, or a list of messages such as {'role': 'user', 'content': 'Hello'}; "
                 "generate_ids() takes token ids"
             )
-        if self._template_source is None:
+        templates, settings = self._files.templates, self._files.settings
+        if not templates:
             raise CheckpointError("this checkpoint has no chat template; give the prompt as a string")
-        failure = import_extra("jinja2").TemplateError
-        try:
-            return str(self._template.render(messages=messages, add_generation_prompt=True, **self._special_tokens))
-        except failure as error:
-            raise CheckpointError(f"the chat template fails: {error}") from error
+        if "default" not in templates:
+            raise CheckpointError(
+                f"none of the chat templates ({', '.join(templates)}) is the default; "
+                "save one as chat_template.jinja, or give a string with chat=False"
+            )
+        if settings.flag("sanitize_control_tokens"):
+            given = repr([dict(message) for message in messages])
+            for token in self._assembled.tokenizer.get_added_tokens_decoder().values():
+                if (token.special or not token.content.isspace()) and repr(token.content)[1:-1] in given:
+                    advice = f"this is not supported; take {token.content} out of the messages"
+                    raise settings.error("sanitize_control_tokens", advice)
+        return render(templates["default"], messages, self._assembled.named_tokens)
 
     def encode(self, prompt: Prompt, chat: bool) -> list[int]:
-        if isinstance(prompt, str) and chat and self._template_source is not None:
+        tokenizer, _, fill_token = self._assembled
+        if isinstance(prompt, str) and chat and self._files.templates:
             prompt = [{"role": "user", "content": prompt}]
         text = prompt if isinstance(prompt, str) else self._render(prompt)
         try:
             text.encode()
         except UnicodeError as error:
             raise ValueError(f"the prompt is not valid Unicode: {error}") from None
+        if fill_token and fill_token in text:
+            raise CheckpointError(f"infilling with the fill_token {fill_token} is not supported; give token ids")
         # A template writes the special tokens itself.
-        return list(self._tokenizer.encode(text, add_special_tokens=isinstance(prompt, str)).ids)
+        return list(tokenizer.encode(text, add_special_tokens=isinstance(prompt, str)).ids)
 
     def decode(self, ids: Sequence[int]) -> str:
-        return str(self._tokenizer.decode(ids, skip_special_tokens=True))
+        text = str(self._assembled.tokenizer.decode(ids, skip_special_tokens=True))
+        return _cleaned(text) if self._cleans_up else text
 
     def decode_stream(self, ids: Iterable[int]) -> Iterator[str]:
-        """Yield text as soon as it is whole: a character may span several tokens."""
+        """Yield the text that ``decode`` would give, each piece as soon as no later token can change it."""
+        pieces = self._pieces(ids)
+        return _cleaned_stream(pieces) if self._cleans_up else pieces
+
+    def _pieces(self, ids: Iterable[int]) -> Iterator[str]:
+        tokenizer = self._assembled.tokenizer
+        special = {id for id, token in tokenizer.get_added_tokens_decoder().items() if token.special}
         stream = import_extra("tokenizers.decoders").DecodeStream(skip_special_tokens=True)
-        seen, length = [], 0
+        seen, fed, length = [], 0, 0
         for id in ids:
             seen.append(id)
-            if text := stream.step(self._tokenizer, id):
+            token = tokenizer.id_to_token(id)
+            # One bad byte spoils a whole run of byte tokens, so a run waits for a token that ends it.
+            if token is None or id in special or _BYTE_TOKEN.fullmatch(token):
+                continue
+            text = stream.step(tokenizer, seen[fed:])
+            fed = len(seen)
+            if text:
                 length += len(text)
                 yield text
-        if rest := self.decode(seen)[length:]:
+        if rest := tokenizer.decode(seen, skip_special_tokens=True)[length:]:
             yield rest

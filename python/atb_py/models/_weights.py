@@ -8,11 +8,15 @@ import numpy as np
 
 from atb_py import Tensor
 from atb_py.models._checkpoint import Checkpoint
-from atb_py.models._config import CheckpointError, Config
+from atb_py.models._config import Config
+from atb_py.models._settings import CheckpointError
 from atb_py.models._shard import Shard
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+_EMBEDDING, _HEAD = "model.embed_tokens.weight", "lm_head.weight"
+_COMPARED_ROWS = 1024  # At a time, so that comparing two large weights takes little memory.
 
 
 class Weights(NamedTuple):
@@ -46,6 +50,21 @@ class _Loader:
 
     def whole(self, name: str, *shape: int) -> Tensor:
         return Tensor(self.read(name, shape))
+
+    def ends(self) -> tuple[Tensor, Tensor]:
+        """The embedding and the head. Tied ones stand in for each other, but two that differ are both used."""
+        shape = self.config.vocabulary, self.config.hidden_size
+        stored = [name for name in (_EMBEDDING, _HEAD) if name in self.checkpoint.files]
+        if self.config.tied_embeddings and (len(stored) == 1 or self._ends_are_equal(shape)):
+            shared = self.whole(stored[0], *shape)
+            return shared, shared
+        return self.whole(_EMBEDDING, *shape), self.whole(_HEAD, *shape)
+
+    def _ends_are_equal(self, shape: tuple[int, int]) -> bool:
+        parts = (slice(row, min(row + _COMPARED_ROWS, shape[0])) for row in range(0, shape[0], _COMPARED_ROWS))
+        return all(
+            self.read(_EMBEDDING, shape, part).tobytes() == self.read(_HEAD, shape, part).tobytes() for part in parts
+        )
 
     def expanding(self, key: str, rows: dict[str, _Split], has_bias: bool) -> dict[str, Tensor]:
         """Projections from the hidden state, of whose outputs each rank computes some."""
@@ -89,7 +108,6 @@ class _Loader:
 def load_weights(checkpoint: Checkpoint, config: Config, shard: Shard, dtype: str) -> Weights:
     loader = _Loader(checkpoint, config, shard, dtype)
     # The largest weights come first, so that their passing copies do not add to the peak.
-    embedding = loader.whole("model.embed_tokens.weight", config.vocabulary, config.hidden_size)
-    head = embedding if config.tied_embeddings else loader.whole("lm_head.weight", *embedding.shape)
+    embedding, head = loader.ends()
     final_norm = loader.whole("model.norm.weight", config.hidden_size)
     return Weights(embedding, head, final_norm, [loader.layer(index) for index in range(config.layers)])
