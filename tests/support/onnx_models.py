@@ -20,7 +20,7 @@ def session_for(model):
     return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
 
-def run_model(model, *inputs):
+def run_model(model, *inputs, session=None):
     """Return the outputs as NumPy arrays. ONNX Runtime moves bfloat16 only as raw bytes."""
     feeds = {}
     for declared, given in zip(model.graph.input, [x for x in inputs if x is not None], strict=True):
@@ -28,7 +28,7 @@ def run_model(model, *inputs):
         array = np.ascontiguousarray(to_array(given), onnx.helper.tensor_dtype_to_np_dtype(kind))
         raw = array.view(np.uint16) if array.dtype == bf16 else array
         feeds[declared.name] = onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(raw, kind)
-    return [_to_numpy(value) for value in session_for(model).run_with_ort_values(None, feeds)]
+    return [_to_numpy(value) for value in (session or session_for(model)).run_with_ort_values(None, feeds)]
 
 
 def _to_numpy(value):

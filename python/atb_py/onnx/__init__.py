@@ -9,7 +9,8 @@ with _extras.from_extra("onnx"):
 
 from atb_py.onnx._errors import ExportError
 from atb_py.onnx._export import export
+from atb_py.onnx._save import save
 
-__all__ = ["ExportError", "export"]
+__all__ = ["ExportError", "export", "save"]
 
 del onnx, onnx_ir, onnxscript

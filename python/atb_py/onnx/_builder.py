@@ -29,11 +29,13 @@ class Builder:
 
     Attributes:
         origin: Begins the name of each new node, so that a runtime's errors lead back to the operator.
+        guards: Scalars that are 0 unless computing them fails. The scope's results must depend on them.
     """
 
     def __init__(self) -> None:
         self.nodes: list[ir.Node] = []
         self.origin = ""
+        self.guards: list[ir.Value] = []
         self._known: dict[Hashable, Sequence[ir.Value]] = {}
         self._sources: dict[str, tuple[ir.Value, int | None]] = {}  # Where to read a size: an axis, or the value.
         self._numbers = itertools.count()
@@ -82,7 +84,7 @@ class Builder:
         if not any(isinstance(size, Dynamic) for size in sizes):
             return self.constant(sizes)
         parts = [self._size(size) for size in sizes]
-        return parts[0] if len(parts) == 1 else self._one("Concat", *parts, axis=0)
+        return parts[0] if len(parts) == 1 else self.one("Concat", *parts, axis=0)
 
     def _size(self, size: Size) -> ir.Value:
         if not isinstance(size, Dynamic):
@@ -90,23 +92,23 @@ class Builder:
         if repr(size) in self._sources:
             return self._read(repr(size))
         factors = [self._atom(atom) for atom in size.atoms] + [self.constant([size.factor])] * (size.factor != 1)
-        return reduce(lambda a, b: self._one("Mul", a, b), factors)
+        return reduce(lambda a, b: self.one("Mul", a, b), factors)
 
     def _atom(self, atom: Atom) -> ir.Value:
         if atom.text in self._sources or not atom.function:
             return self._read(atom.text)
         a, b = map(self._size, atom.operands)
         if atom.function == "//":  # Div rounds towards zero.
-            return self._one("Div", self._one("Sub", a, self._one("Mod", a, b)), b)
-        return self._one("Add" if atom.function == "+" else "Max", a, b)
+            return self.one("Div", self.one("Sub", a, self.one("Mod", a, b)), b)
+        return self.one("Add" if atom.function == "+" else "Max", a, b)
 
     def _read(self, text: str) -> ir.Value:
         value, axis = self._sources[text]
         if axis is None:
-            return self._one("Reshape", value, self.constant([1]))
-        return self._one("Shape", value, start=axis, end=axis + 1)
+            return self.one("Reshape", value, self.constant([1]))
+        return self.one("Shape", value, start=axis, end=axis + 1)
 
-    def _one(self, op_type: str, *inputs: ir.Value, **attributes: Any) -> ir.Value:
+    def one(self, op_type: str, *inputs: ir.Value, **attributes: Any) -> ir.Value:
         return self.add(op_type, inputs, **attributes)[0]
 
 

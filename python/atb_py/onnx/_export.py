@@ -8,6 +8,7 @@ from typing import Any
 
 import onnx
 import onnx_ir as ir
+from google.protobuf.message import Message
 from onnx_ir.passes import common as passes
 
 from atb_py._errors import param_error
@@ -16,9 +17,8 @@ from atb_py._operation import Operation, operators
 from atb_py._tensor import TensorDesc
 from atb_py.onnx._errors import ExportError
 from atb_py.onnx._from_graph import from_graph
+from atb_py.onnx._names import unique
 from atb_py.onnx._translator import DOMAIN, Translator
-
-_LARGEST_CHECKED = 2**31 - 2**27  # The checker serialises the model, and protobuf ends at 2 GiB.
 
 
 def export(
@@ -95,9 +95,10 @@ def _name_of(key: Any) -> str:
 
 def _finish(model: ir.Model, translator: Translator) -> onnx.ModelProto:
     model.producer_name, model.producer_version = "atb_py", core.version
-    for value in translator.initializers:
-        while value.name in model.graph.initializers or any(value.name == x.name for x in model.graph.inputs):
-            value.name = f"{value.name}_"
+    taken = [str(x.name) for x in (*model.graph.inputs, *model.graph.outputs, *model.graph.initializers.values())]
+    names = unique([str(value.name) for value in translator.initializers], taken)
+    for value, name in zip(translator.initializers, names, strict=True):
+        value.name = name
         model.graph.register_initializer(value)
     for function in translator.functions.values():
         model.functions[function.identifier()] = function
@@ -109,10 +110,24 @@ def _finish(model: ir.Model, translator: Translator) -> onnx.ModelProto:
         passes.RemoveUnusedFunctionsPass(),  # type: ignore[no-untyped-call]
         passes.RemoveUnusedOpsetsPass(),
     )(model)
+    try:
+        passes.CheckerPass(full_check=True)(model)  # It leaves the weights out, so the model may be of any size.
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        raise ExportError(f"the exported model is not valid ONNX: {error}") from error
     proto = ir.to_proto(model)
-    if sum(x.const_value.nbytes for x in model.graph.initializers.values() if x.const_value) < _LARGEST_CHECKED:
-        try:
-            onnx.checker.check_model(proto, full_check=True)
-        except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
-            raise ExportError(f"the exported model is not valid ONNX: {error}") from error
+    _remove_notes(proto)
     return proto
+
+
+def _remove_notes(message: Message) -> None:
+    """PyTorch and onnxscript note paths, source lines and docstrings on the parts of a model, at any depth."""
+    for field in message.DESCRIPTOR.fields:
+        if field.name in ("doc_string", "metadata_props"):
+            message.ClearField(field.name)
+        elif field.message_type is not None:
+            content = getattr(message, field.name)
+            if not isinstance(content, Message):
+                for part in content:
+                    _remove_notes(part)
+            elif message.HasField(field.name):
+                _remove_notes(content)

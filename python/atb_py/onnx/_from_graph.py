@@ -13,6 +13,8 @@ from atb_py._graph import Graph
 from atb_py._operation import Operation
 from atb_py._tensor import TensorDesc
 from atb_py.onnx._builder import OPSET, Builder, builder, onnx_type
+from atb_py.onnx._guards import declare_input, guarded
+from atb_py.onnx._names import unique
 from atb_py.onnx._sizes import Size, named
 from atb_py.onnx._tracer import Memory, Tracer, View, dense_input, is_dense
 from atb_py.onnx._translator import Translator
@@ -24,27 +26,30 @@ def from_graph(operation: Operation, examples: Sequence[Any], dynamic_shapes: An
     if len(examples) != len(names):
         message = f"{operation.name}: takes {len(names)} inputs ({', '.join(names)}), got {len(examples)} examples"
         raise error_for(Status.ERROR_INVALID_IN_TENSOR_NUM, message)
+    dynamic_axes = _by_position(dynamic_shapes, names)
+    names = unique(names)
     with Builder().active() as main:
         arguments: dict[str, View] = {}
         sizes: dict[str, int] = {}
-        for role, given, axes in zip(operation.inputs, examples, _by_position(dynamic_shapes, names), strict=True):
-            label = f"{operation.name}: input {role.name}"
+        for name, role, given, axes in zip(names, operation.inputs, examples, dynamic_axes, strict=True):
+            label = f"{operation.name}: input {name}"
             desc = _arrays.describe(dense_input(given, role, label), role, label)
             if given is not None and (desc.shape or not role.optional):
-                value = _input(role.name, desc, _shape(desc, axes, sizes, label))
-                arguments[role.name] = View(Memory(value, is_dense=is_dense(given)))
+                value = _input(name, desc, _shape(desc, axes, sizes, label))
+                arguments[name] = View(Memory(value, is_dense=is_dense(given)))
         inputs = [view.memory.value.raw for view in arguments.values()]
         results = Tracer(operation.name, translator).run(operation, [arguments.get(name) for name in names])
 
-        updated = {f"{name}_out": view for name, view in arguments.items() if view.memory.is_written}
-        outputs: dict[str, View] = {}
-        for index, result in enumerate(results):
-            own = _output_name(operation, index, len(results))
-            name = next((name for name, view in updated.items() if view is result and name not in outputs), own)
-            if result is not None:
-                outputs[name] = result
+        updated = {view: f"{name}_out" for name, view in arguments.items() if view.memory.is_written}
+        outputs = [
+            (view, updated.pop(view, _output_name(operation, index, len(results))))
+            for index, view in enumerate(results)
+            if view is not None
+        ]
+        outputs += updated.items()
         main.origin = ""
-        declared = [_output(name, view.read(), names) for name, view in (outputs | updated).items()]
+        values = [view.read() for view, _ in outputs]  # Reading a view may add guards.
+        declared = list(map(_output, unique([name for _, name in outputs], names), values))
     graph = ir.Graph(inputs, declared, nodes=main.nodes, opset_imports={"": OPSET}, name=operation.name)
     return ir.Model(graph, ir_version=10)
 
@@ -83,7 +88,7 @@ def _describe(raw: ir.Value, name: str, dtype: str, shape: Sequence[Size]) -> ir
 
 def _input(name: str, desc: TensorDesc, shape: Sequence[Size]) -> Value:
     value = Value(_describe(ir.Value(), name, desc.dtype, shape), desc.dtype, tuple(shape), desc.format)
-    builder().declare(value.raw, value.shape)
+    declare_input(value.raw, value.shape)
     return value
 
 
@@ -93,8 +98,6 @@ def _output_name(operation: Operation, index: int, count: int) -> str:
     return operation.outputs[index].name
 
 
-def _output(name: str, value: Value, taken: list[str]) -> ir.Value:
-    while name in taken:
-        name += "_"
-    (raw,) = builder().append(ir.node("Identity", [value.raw]))
+def _output(name: str, value: Value) -> ir.Value:
+    (raw,) = builder().append(ir.node("Identity", [guarded(value.raw)]))
     return _describe(raw, name, value.dtype, value.shape)

@@ -26,7 +26,9 @@ from atb_py._operation import Operation
 from atb_py.onnx._bfloat16 import compute_in_float32
 from atb_py.onnx._builder import OPSET, Builder
 from atb_py.onnx._errors import ExportError
+from atb_py.onnx._names import unique
 from atb_py.onnx._torch_call import TorchCall, is_composite, is_ours_to_translate
+from atb_py.onnx._torch_guards import SizeConditions, refuse_negative_indices
 from atb_py.onnx._translator import Translator
 
 _DOMAIN = "atb_py.export"
@@ -76,6 +78,9 @@ def from_torch(
         unnamed = pytree.tree_map_only(str, lambda _: torch.export.Dim.DYNAMIC, dynamic_shapes)
         with _tracing(_DirectCalls()):
             program = torch.export.export(model, examples, dynamic_shapes=unnamed)
+        conditions = SizeConditions(program, dynamic_shapes)
+        for module in {module for module, _ in _nodes(program)}:
+            refuse_negative_indices(module)
         functional = _make_functional(program, translator, cleanup)
         if updated := _updated_inputs(functional):
             _return_inputs(program, updated)
@@ -97,6 +102,7 @@ def from_torch(
         compute_in_float32(result)
         _translate_stand_ins(result, translator)
     _name_updates(result, updated)
+    conditions.enforce(result.graph)
     return result
 
 
@@ -205,9 +211,11 @@ def _return_inputs(program: Any, names: list[str]) -> None:
 
 def _name_updates(model: ir.Model, names: list[str]) -> None:
     outputs = model.graph.outputs
-    for index, name in enumerate(names, len(outputs) - len(names)):
+    first = len(outputs) - len(names)
+    taken = [str(x.name) for x in (*model.graph.inputs, *outputs[:first])]
+    for index, name in enumerate(unique([f"{name}_out" for name in names], taken), first):
         old = outputs[index]
-        new = ir.Value(name=f"{name}_out", type=old.type, shape=old.shape)
+        new = ir.Value(name=name, type=old.type, shape=old.shape)
         model.graph.append(ir.node("Identity", [old], outputs=[new]))
         outputs[index] = new
 

@@ -64,6 +64,9 @@ class Dynamic:
     def __rsub__(self, other: int) -> Size:
         return -self + other
 
+    def __rmod__(self, other: int) -> Size:
+        return other - other // self * self
+
     def __mod__(self, other: Size) -> Size:
         return self - self // other * other
 
@@ -72,8 +75,7 @@ class Dynamic:
     def _compare(self, relation: Callable[[Any, Any], bool], other: object) -> bool:
         if isinstance(other, Dynamic) and same(self, other):
             return relation(0, 0)
-        is_positive = self.factor > 0 and not any(atom.function for atom in self.atoms)
-        if is_positive and isinstance(other, int) and other < 1 + (relation in (operator.lt, operator.ge)):
+        if is_positive(self) and isinstance(other, int) and other < 1 + (relation in (operator.lt, operator.ge)):
             return relation(1, other)
         self._refuse()
 
@@ -117,6 +119,11 @@ def named(name: str, example: int) -> Dynamic:
 
 def example(size: Size) -> int:
     return size.factor * math.prod(atom.example for atom in size.atoms) if isinstance(size, Dynamic) else size
+
+
+def is_positive(size: Size) -> bool:
+    """Whether it is, for all inputs that are not empty."""
+    return size > 0 if isinstance(size, int) else size.factor > 0 and not any(atom.function for atom in size.atoms)
 
 
 def same(a: Size | Shape, b: Size | Shape) -> bool:

@@ -14,6 +14,7 @@ from atb_py._tensor import TensorDesc
 from atb_py.onnx._builder import builder
 from atb_py.onnx._custom import run_translation
 from atb_py.onnx._errors import ExportError, missing_translation
+from atb_py.onnx._guards import guarded
 from atb_py.onnx._sizes import Size, named
 from atb_py.onnx._tracer import Memory, Tracer, View
 from atb_py.onnx._translator import Translator
@@ -123,7 +124,7 @@ class TorchCall:
             args = [arguments[a.name] for a in schema.arguments if not a.kwarg_only]
             kwargs = {a.name: arguments[a.name] for a in schema.arguments if a.kwarg_only}
             values = run_translation(self._name, self._function, args, kwargs, wanted)
-        return [value.raw for value in values]
+        return [guarded(value.raw) for value in values]
 
     def _trace(self, arguments: dict[str, Any], wanted: dict[str, TensorDesc]) -> list[Value]:
         """Translate the ATB operations of which one of our operators consists."""

@@ -15,6 +15,7 @@ from atb_py._operation import EventOperation, Operation
 from atb_py._roles import TensorRole
 from atb_py._tensor import Tensor, TensorDesc
 from atb_py._traced import Chunk, Reshape, TracedTensor
+from atb_py._views import share_memory
 from atb_py.onnx._errors import ExportError
 from atb_py.onnx._sizes import Dynamic, Shape, example, resolve
 from atb_py.onnx._translator import Translator, further_writes
@@ -115,13 +116,20 @@ class Tracer:
             results = [self._view(result, TensorRole("")) for result in _as_list(function(*arguments))]
         finally:
             core.swap_tracer(outer)
-        for _, view in self._constants.values():
-            if view.memory.is_written and view.memory.first_value_is_read:
+        for array, view in self._constants.values():
+            if view.memory.is_written and (view.memory.first_value_is_read or self._is_read_elsewhere(array, view)):
                 raise ExportError(
                     f"{self.name} updates a captured array of shape {list(view.shape)}, but an ONNX model keeps no "
                     "state between runs; make the array an input, and its new value becomes an output"
                 )
         return results
+
+    def _is_read_elsewhere(self, array: Any, written: View) -> bool:
+        """Whether another captured array, which is read, overlaps this one."""
+        others = (
+            other for other, view in self._constants.values() if view is not written and view.memory.first_value_is_read
+        )
+        return any(share_memory(array, other) for other in others)
 
     def record(self, operation: Operation, given: Sequence[Any], out: Any) -> Any:
         """The extension module calls this in place of running the operation."""
@@ -190,11 +198,11 @@ class Tracer:
     def _view(self, value: Any, role: TensorRole) -> View | None:
         if value is None or isinstance(value, View):
             return value
-        if id(value) not in self._constants:
-            array = dense_input(value, role, f"{self.name}: a captured array")
+        array = dense_input(value, role, f"{self.name}: a captured array")  # A list takes the dtype of each use.
+        if id(array) not in self._constants:
             captured = self._translator.capture(array, lambda: _to_numpy(array), _arrays.describe(array))
-            self._constants[id(value)] = value, View(Memory(captured, is_dense=is_dense(array)))
-        return self._constants[id(value)][1]
+            self._constants[id(array)] = array, View(Memory(captured, is_dense=is_dense(array)))
+        return self._constants[id(array)][1]
 
 
 def dense_input(value: Any, role: TensorRole, label: str) -> Any:

@@ -17,11 +17,14 @@ from atb_py._tensor import TensorDesc
 from atb_py.onnx._builder import OPSET, Builder, builder, onnx_type
 from atb_py.onnx._custom import run_translation
 from atb_py.onnx._errors import ExportError, UncoveredError, missing_translation
+from atb_py.onnx._guards import guarded, require_at_most, require_equal
+from atb_py.onnx._names import unique
 from atb_py.onnx._operators import TRANSLATIONS
-from atb_py.onnx._sizes import Dynamic, Size, named
+from atb_py.onnx._sizes import Dynamic, Size, named, product
 from atb_py.onnx._values import Value
 
 DOMAIN = "atb"
+_PATH_FIELDS = {"rankTableFile"}  # Of parameters. They name files of the machine that exports.
 
 Translate = Callable[[Sequence[Value | None]], list[Value]]
 
@@ -58,9 +61,12 @@ class Translator:
     def call(self, operation: Operation, inputs: Sequence[Value | None]) -> list[Value | None]:
         """Return the outputs, with None for an empty one, and then the new values of ``further_writes``."""
         given = [value and value.example for value in inputs]
-        inputs = [x if x and 0 not in x.example.shape else None for x in inputs]
-        descs = dict(zip((role.name for role in operation.outputs), operation.infer_shape(given), strict=True))
-        descs |= {f"the new {operation.inputs[i].name}": given[i] for i in further_writes(operation)}  # type: ignore[misc]
+        written = further_writes(operation)
+        labels = [role.name for role in operation.outputs] + [f"the new {operation.inputs[i].name}" for i in written]
+        outputs: list[Any] = operation.infer_shape(given) + [given[i] for i in written]
+        descs = dict(zip(unique(labels), outputs, strict=True))
+        builder().origin = operation.name
+        inputs = [x and _unless_empty(x, role.name) for x, role in zip(inputs, operation.inputs, strict=True)]
         results = {name: desc for name, desc in descs.items() if desc.shape and 0 not in desc.shape}
 
         def translate(values: Sequence[Value | None]) -> list[Value]:
@@ -80,7 +86,7 @@ class Translator:
             # The body knows its inputs' dynamic sizes, but nothing of where they come from.
             outer = {repr(n): n for x in inputs if x for n in x.shape if isinstance(n, Dynamic)}
             formals = [x and _formal(x, role.name) for x, role in zip(inputs, operation.inputs, strict=True)]
-            results = [x.then("Identity") for x in translate(formals)]
+            results = [replace(x, raw=guarded(x.raw)).then("Identity") for x in translate(formals)]
         name = operation.name.removesuffix("Operation")
         graph = ir.Graph(
             [x.raw for x in formals if x], [x.raw for x in results], nodes=body.nodes, opset_imports={"": OPSET}
@@ -93,10 +99,18 @@ class Translator:
             function.overload = str(sum(other.name == name for other in self.functions.values()))
 
         builder().origin = ""
-        attributes = {"param": json.dumps(operation.param)}
+        attributes = {"param": json.dumps({key: x for key, x in operation.param.items() if key not in _PATH_FIELDS})}
         present = [x.raw for x in inputs if x]
         node = ir.node(name, present, attributes, domain=DOMAIN, overload=known.overload, num_outputs=len(results))
         return [_outside(x, raw, outer) for x, raw in zip(results, builder().append(node), strict=True)]
+
+
+def _unless_empty(value: Value, name: str) -> Value | None:
+    """An empty input counts as absent, so the model must not be given another."""
+    if 0 not in value.example.shape:
+        return value
+    require_equal([product(value.shape)], [0], f"{name} must be empty, as its example was")
+    return None
 
 
 def _formal(value: Value, name: str) -> Value:
@@ -138,6 +152,7 @@ def _run_built_in(
     names = [role.name for role in operation.inputs]
     param = json.loads(json.dumps(operation.param), object_hook=lambda fields: SimpleNamespace(**fields))
     by_name = {re.sub("(?=[A-Z])", "_", name).lower(): x for name, x in zip(names, inputs, strict=True)}
+    _require_not_empty(inputs)
     try:
         if operation.name not in TRANSLATIONS:
             raise UncoveredError("")
@@ -151,4 +166,10 @@ def _run_built_in(
                 f"{operation.name}: {name} would have shape {list(value.example.shape)} in ONNX, but "
                 f"{list(desc.shape)} in ATB; check that the operation runs on these inputs"
             )
+    _require_not_empty(values)
     return [value.to(desc.dtype) for value, desc in zip(values, results.values(), strict=True)]
+
+
+def _require_not_empty(values: Sequence[Value | None]) -> None:
+    for size in (size for x in values if x for size in x.shape):
+        require_at_most(1, size, f"the size {size} must be at least 1")

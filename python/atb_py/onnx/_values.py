@@ -11,6 +11,7 @@ import onnx_ir as ir
 
 from atb_py._tensor import TensorDesc
 from atb_py.onnx._builder import builder, onnx_type
+from atb_py.onnx._guards import guarded, require_at_most, require_equal
 from atb_py.onnx._sizes import Dynamic, Shape, Size, broadcast, example, product, resolve, same
 
 # ATB computes in float32, and runtimes have few kernels for the narrow types.
@@ -100,6 +101,7 @@ class Value:
         shape = resolve(self.shape, wanted)
         if same(shape, self.shape):
             return self
+        require_equal([product(shape)], [product(self.shape)], f"shape {list(self.shape)} must fit {list(wanted)}")
         is_inferred = sum(isinstance(size, Dynamic) for size in shape) == 1
         target = [-1 if is_inferred and isinstance(size, Dynamic) else size for size in shape]
         return replace(self.then("Reshape", builder().sizes(target), shape=shape), format=self.format)
@@ -126,6 +128,9 @@ class Value:
         stop = self.shape[axis] if stop is None else stop
         if same((start, stop), (0, self.shape[axis])):
             return self
+        rule = f"axis {axis} of shape {list(self.shape)} must hold the range from {start} to {stop}"
+        require_at_most(0, start, rule)
+        require_at_most(stop, self.shape[axis], rule)
         bounds = (builder().sizes([size]) for size in (start, stop, axis))
         return self.then("Slice", *bounds, shape=self._with(axis, stop - start if length is None else length))
 
@@ -151,12 +156,16 @@ class Value:
         """Choose along the last axis, row by row."""
         return self.then("GatherElements", indices.to("int64"), shape=indices.shape, axis=-1)
 
-    def put(self, rows: Value, updates: Value, only: Value | None = None, reduction: str = "none") -> Value:
-        """Return this with the entries ``rows`` of its first axis updated, where ``only`` holds."""
-        if only is not None:
-            chosen = nonzero(only)[0]
-            rows, updates = rows.take(chosen), updates.take(chosen)
-        return self.then("ScatterND", rows.to("int64")[:, None], updates.to(self.dtype), reduction=reduction)
+    def put(self, rows: Value, updates: Value, only: Value | None = None) -> Value:
+        """Return this with the entries ``rows`` of its first axis replaced, where ``only`` holds. None may repeat."""
+        rows, updates = _chosen(only, rows, updates)
+        return self.then("ScatterND", rows.to("int64")[:, None], updates.to(self.dtype))
+
+    def add_at(self, rows: Value, updates: Value, only: Value | None = None) -> Value:
+        """Like ``put``, but it adds, and rows may repeat. The threads of a ScatterND could lose a sum."""
+        rows, updates = _chosen(only, rows, updates)
+        rows = rows.to("int64")[(..., *[None] * (self.ndim - 1))].expand(*updates.shape)
+        return self.wide().then("ScatterElements", rows, updates.wide(), axis=0, reduction="add")
 
     def reduce(self, op_type: str, *axes: int, keep: bool = False) -> Value:
         """Reduce the last axis, unless others are named."""
@@ -198,12 +207,20 @@ def _alike(operands: Sequence[Any]) -> list[Value]:
     ]
 
 
+def _chosen(only: Value | None, *values: Value) -> Sequence[Value]:
+    if only is None:
+        return values
+    chosen = nonzero(only)[0]
+    return [x.take(chosen) for x in values]
+
+
 def elementwise(op_type: str, *operands: Any, dtype: str | None = None) -> Value:
     first, *others = values = _alike(operands)
     return first.then(op_type, *others, dtype=dtype or "", shape=broadcast(*(value.shape for value in values)))
 
 
 def where(condition: Value, a: Any, b: Any) -> Value:
+    """ONNX Runtime turns a -0.0 of ``a`` into 0.0."""
     a, b = _alike([a, b])
     return condition.then("Where", a, b, dtype=a.dtype, shape=broadcast(condition.shape, a.shape, b.shape))
 
@@ -225,5 +242,5 @@ def nonzero(condition: Value) -> Value:
 
 
 def longest(lengths: Value) -> Dynamic:
-    """Return the largest of a vector as a size, which is at least 1."""
-    return builder().new_size(lengths.to("int64").reduce("Max").at_least(1).raw)
+    """Return the largest of a vector as a size, which is at least 1. Guards run first, lest it exhaust the memory."""
+    return builder().new_size(guarded(lengths.to("int64").reduce("Max").at_least(1).raw))

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from atb_py.onnx._operators.checks import require, require_between, require_indices, require_shape
 from atb_py.onnx._operators.packing import Packed, zero_unless
 from atb_py.onnx._sizes import Size
-from atb_py.onnx._values import Value, arange, constant, longest, where
+from atb_py.onnx._values import Value, arange, concat, constant, longest, where
 
 HIDING_FACTOR = -3e38  # On a mask whose 1 hides a key.
 
@@ -20,10 +21,12 @@ class Pages(NamedTuple):
     present: Value
 
     @classmethod
-    def of(cls, tables: Value, lengths: Value, block_size: Size, heads: int = 1) -> Pages:
+    def of(cls, tables: Value, lengths: Value, block_count: Size, block_size: Size, heads: int = 1) -> Pages:
+        require_between(0, tables.shape[1] * block_size, context_lens=lengths)
         position = arange(longest(lengths))
         present = position < lengths[:, None]
         blocks = tables[: lengths.shape[0]].take(position // block_size, 1).to("int64")
+        require_indices(block_count, present, block_tables=blocks)
         slots = where(present, blocks * block_size + position % block_size, 0)
         return cls(*(x.reshape(-1, heads, x.shape[1]) for x in (slots, present)))
 
@@ -42,10 +45,11 @@ class Attention:
     """
 
     def __init__(self, query: Value, key: Value, present: Value) -> None:
-        self._present, self._key_heads = present, key.shape[1]
+        self._present, self._key_heads, self._keys = present, key.shape[1], key.shape[2]
         self.scores = self.products(query, key)
 
     def products(self, query: Value, key: Value) -> Value:
+        require_shape([query.shape[0], self._key_heads, self._keys, query.shape[3]], key=key)
         return (self.grouped(query.to("float32")) @ key.to("float32").swap()).reshape(*query.shape[:3], key.shape[2])
 
     def distances(self, shift: Value | None = None) -> Value:
@@ -61,9 +65,22 @@ class Attention:
         distances = self.distances(shift)
         self.keep((distances >= 0) & (distances < window) if window else distances >= 0)
 
-    def add_mask(self, mask: Value, factor: float = 1, by_head: bool = False, first_rows: Value | None = None) -> None:
-        """A mask of rank 3 is by head or by sequence. ``first_rows`` has the row of each sequence's first query."""
-        batch, _, queries, keys = self.scores.shape
+    def add_mask(
+        self, mask: Value, needed: Value, factor: float = 1, by_head: bool = False, first_rows: Value | None = None
+    ) -> None:
+        """Add a mask to the scores.
+
+        Args:
+            mask: Its last two axes are by query and by key.
+            needed: It must have as many rows as each of these.
+            factor: Multiplies it.
+            by_head: Whether a mask of rank 3 is by head, or else by sequence.
+            first_rows: The row of each sequence's first query.
+        """
+        batch, heads, queries, keys = self.scores.shape
+        leading = {2: [], 3: [heads if by_head else batch]}.get(mask.ndim, [batch, heads])
+        require_shape([*leading, None, None], mask=mask)
+        require(needed <= mask.shape[-2], "mask must have a row for each query")
         mask = mask[:, None] if mask.ndim == 3 and not by_head else mask
         mask = mask.reshape(*[1] * (4 - mask.ndim), *mask.shape)[..., :keys]
         rows = arange(queries)[None] + (constant([0]) if first_rows is None else first_rows)[:, None]
@@ -83,6 +100,7 @@ class Attention:
             weight_scale: Rounds the weights, of which the largest is 1, to int8 after scaling them head by head.
         """
         shape = self.scores.shape
+        require_shape([shape[0], self._key_heads, self._keys, None], value=value)
         scores = where(self._present[:, :, None], self.grouped(self.scores), -np.inf).reshape(*shape)
         largest = scores.reduce("Max", keep=True)
         weights = (scores - where(largest > -np.inf, largest, 0)).map("Exp")
@@ -114,12 +132,27 @@ def spread_heads(sequences: Packed, x: Value, heads: Size) -> Value:
 
 
 def as_tokens(x: Value, heads: Size) -> Value:
+    if x.ndim == 3:
+        require_shape([None, heads, None], tokens=x)
     x = x.merge(0, 1) if x.ndim == 4 else x
     return x.reshape(x.shape[0], heads, -1)
 
 
+def paired_lengths(seq_len: Value) -> tuple[Value, Value]:
+    """Return the lengths of the queries and of the keys, from [batch] or [2, batch]."""
+    if seq_len.ndim == 1:
+        return seq_len, seq_len
+    require_shape([2, None], seq_len=seq_len)
+    return seq_len[0], seq_len[1]
+
+
+def require_queries_among_keys(queries: Value, keys: Value, name: str, only: Value | None = None) -> None:
+    require(keys >= queries, f"{name} must include the new tokens", only)
+
+
 def drop_idle(status: Value, queries: Value, keys: Value, tokens: Size | None) -> tuple[Value, Value]:
     """An idle sequence has no keys. It keeps its query rows, unless the running ones would then not fit."""
+    require(concat([queries, keys]) >= 0, "no length may be negative")
     runs = status[: queries.shape[0]].to("bool")
     keys = zero_unless(runs, keys.reshape(queries.shape[0], -1)).reshape(-1)
     if tokens is None:

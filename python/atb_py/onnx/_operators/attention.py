@@ -13,29 +13,36 @@ from atb_py.onnx._operators.attending import (
     as_tokens,
     by_head,
     drop_idle,
+    paired_lengths,
+    require_queries_among_keys,
     spread_heads,
 )
 from atb_py.onnx._operators.cache import append, slots_of
+from atb_py.onnx._operators.checks import require, require_between, require_elements, require_indices, require_shape
 from atb_py.onnx._operators.packing import Packed, unpacked_scale, zero_unless
-from atb_py.onnx._sizes import same
+from atb_py.onnx._sizes import product, same
 from atb_py.onnx._values import Value, arange, constant, where
 
 Inputs = dict[str, Value]
 
 _TILE = 128
+_LONGEST_SEQUENCE = 2**30
 
 
-def _add_alibi(attention: Attention, p: Any, mask: Value, slopes: Value, shift: Value | None) -> None:
+def _add_alibi(attention: Attention, p: Any, mask: Value, slopes: Value, queries: Value, shift: Value | None) -> None:
     distances = attention.distances(shift).at_least(0)
     steps = distances.to("float32").map("Sqrt") if p.maskType.endswith("SQRT") else distances
     # Under softmax, slope * key is the same as -slope * distance.
     bias = by_head(-slopes if p.maskType.endswith("LEFT_ALIGN") else slopes)[: p.headNum] * steps
     if mask.ndim == 3:  # The tall form has the bias for the first tile of keys, which repeats further down.
         keys = attention.scores.shape[3]
+        is_read = constant(p.calcType == "PA_ENCODER", "bool") | (constant(mask.shape[1]) >= keys)
+        fits = (queries <= mask.shape[1]) & (constant(keys).at_most(_TILE) <= mask.shape[2])
+        require(fits & constant(mask.shape[0]).equals(p.headNum), "mask must cover each head and query", is_read)
         columns = arange(keys) % _TILE
         entries = (distances + columns).at_most(mask.shape[1] - 1) * mask.shape[2] + columns
         tall = mask.merge(1).take(entries.reshape(-1, *entries.shape[-2:]), 1).swap(0, 1)
-        bias = tall if p.calcType == "PA_ENCODER" else where(constant(mask.shape[1]) >= keys, tall, bias)
+        bias = tall if p.calcType == "PA_ENCODER" else where(is_read, tall, bias)
     attention.scores = attention.scores + bias
 
 
@@ -44,11 +51,14 @@ def _apply_mask(attention: Attention, p: Any, given: Inputs, queries: Value, key
     kind, mask, is_decoder = str(p.maskType).removeprefix("MASK_TYPE_"), given.get("mask"), p.calcType == "DECODER"
     end_shift = keys - queries  # Puts the last query at the last key.
     shift = end_shift if p.calcType == "PREFIX_ENCODER" else None
+    if mask is not None:
+        most = queries.reduce("Max")
+        require((most > 0) & (most <= keys.reduce("Max")), "a mask needs a query, and no fewer keys than queries")
     if mask is None:
         if kind != "UNDEFINED":
             attention.make_causal(end_shift, p.windowSize)
     elif "slopes" in given:
-        _add_alibi(attention, p, mask, given["slopes"], shift)
+        _add_alibi(attention, p, mask, given["slopes"], queries, shift)
         attention.make_causal(shift)
     elif kind == "SLIDING_WINDOW_COMPRESS":
         attention.make_causal(shift, p.windowSize)
@@ -56,7 +66,7 @@ def _apply_mask(attention: Attention, p: Any, given: Inputs, queries: Value, key
         attention.make_causal(end_shift if is_decoder else shift)
     else:
         is_added = kind == "ALIBI" or (mask.dtype == "float16" and (p.kernelType == "KERNELTYPE_DEFAULT" or is_decoder))
-        attention.add_mask(mask, 1 if is_added else HIDING_FACTOR, by_head=kind == "ALIBI")
+        attention.add_mask(mask, queries, 1 if is_added else HIDING_FACTOR, by_head=kind == "ALIBI")
         if p.isTriuMask == 1 or p.windowSize or kind == "CAUSAL_MASK":
             attention.make_causal(end_shift)
         if p.windowSize:
@@ -73,6 +83,15 @@ def _attend(p: Any, given: Inputs, queries: Packed, keys: Value, key: Value, val
     """What all of SelfAttention's modes do once they have found their keys."""
     query, is_bnsd = given["query"], p.inputLayout == "TYPE_BNSD"
     is_cached = p.calcType not in ("PA_ENCODER", "PREFIX_ENCODER")
+    require_shape(
+        [p.headNum],
+        qk_descale=given.get("qk_descale"),
+        vpv_descale=given.get("vpv_descale"),
+        p_scale=given.get("p_scale"),
+    )
+    if is_bnsd:
+        require_shape([keys.shape[0], p.headNum, None, None], query=query)
+        require_shape([None, p.kvHeadNum or p.headNum, None, None], key=key)
     rows = query if is_bnsd else spread_heads(queries, query, p.headNum)
     attention = Attention((rows * p.qScale).to(query.dtype) if is_cached and p.qScale != 1 else rows, key, present)
     scores = attention.scores * p.qkScale
@@ -87,7 +106,10 @@ def _attend(p: Any, given: Inputs, queries: Packed, keys: Value, key: Value, val
     _apply_mask(attention, p, given, queries.lengths, keys)
 
     if "vpv_descale" in given:
-        mixed = attention.weigh_int8(value, given["vpv_descale"], given.get("p_scale"))[0]
+        descale, step = given["vpv_descale"], given.get("p_scale")
+        mixed = attention.weigh_int8(
+            value, descale if step is None else descale * step, step and step.map("Reciprocal")
+        )[0]
     else:
         mixed = attention.weigh(value)[0]
     if is_bnsd:
@@ -97,13 +119,13 @@ def _attend(p: Any, given: Inputs, queries: Packed, keys: Value, key: Value, val
 
 
 def _prefill(p: Any, given: Inputs, key_heads: int) -> Value:
-    lengths, key = given["seq_len"], given["key"]
-    query_lengths, key_lengths = (lengths[0], lengths[1]) if lengths.ndim == 2 else (lengths, lengths)
+    (query_lengths, key_lengths), key = paired_lengths(given["seq_len"]), given["key"]
+    require_shape([*key.shape[:-1], None], value=given.get("value"))
     if p.inputLayout == "TYPE_BNSD":
-        queries, keys = Packed(query_lengths, given["query"].shape[2]), Packed(key_lengths, key.shape[2])
-        value = given["value"]
+        queries = Packed(query_lengths, "seqLen", given["query"].shape[2])
+        keys, value = Packed(key_lengths, "seqLen", key.shape[2]), given["value"]
     else:
-        queries, keys = Packed(query_lengths), Packed(key_lengths)
+        queries, keys = Packed(query_lengths, "seqLen"), Packed(key_lengths, "seqLen")
         key = spread_heads(keys, key, key_heads)
         value = spread_heads(keys, given["value"], key_heads) if "value" in given else key[..., : p.mlaVHeadSize]
     return _attend(p, given, queries, keys.lengths, key, value, keys.present()[:, None])
@@ -111,27 +133,39 @@ def _prefill(p: Any, given: Inputs, key_heads: int) -> Value:
 
 def _prefix(p: Any, given: Inputs, key_heads: int) -> Value:
     lengths, caches = given["kv_seq_len"].to("int64"), (given["key_cache"], given["value_cache"])
-    pages = Pages.of(given["block_tables"], lengths, caches[0].shape[1])
+    require_shape(given["block_tables"].shape[:1], seq_len=given["seq_len"], kv_seq_len=lengths)
+    require_shape(caches[0].shape, value_cache=caches[1])
+    queries = Packed(given["seq_len"], "seqLen")
+    require_queries_among_keys(queries.lengths, lengths, "kvSeqLen")
+    pages = Pages.of(given["block_tables"], lengths, *caches[0].shape[:2])
     key, value = (pages.load(as_tokens(slots_of(cache), key_heads)) for cache in caches)
-    return _attend(p, given, Packed(given["seq_len"]), lengths, key, value, pages.present)
+    return _attend(p, given, queries, lengths, key, value, pages.present)
 
 
 def _cached(p: Any, given: Inputs, key_heads: int) -> list[Value]:
     query, caches, is_bnsd = given["query"], [given["cache_k"], given["cache_v"]], p.inputLayout == "TYPE_BNSD"
     new, lengths = given["seq_len"].to("int64"), given["token_offset"].to("int64")
+    batch, status = caches[0].shape[1 if is_bnsd else -3], given.get("batch_run_status")
+    require_shape([batch], seq_len=new, token_offset=lengths, batch_run_status=status)
+    require_shape([*caches[0].shape[:-1], None], cache_v=caches[1])
     if p.batchRunStatusEnable:
         tokens = None if is_bnsd else as_tokens(query, p.headNum).shape[0]
         new, lengths = drop_idle(given["batch_run_status"], new, lengths, tokens)
-    queries, starts = Packed(new, query.shape[2] if is_bnsd else None), lengths - new
+    queries, starts = Packed(new, "seqLen", query.shape[2] if is_bnsd else None), lengths - new
+    require_queries_among_keys(new, lengths, "tokenOffset", status and lengths > 0)
     if p.calcType == "DECODER" and p.cacheType == "CACHE_TYPE_SWA":
+        require(new <= 1, "a ring cache takes one token at a time")
+        require_between(0, _LONGEST_SEQUENCE, token_offset=lengths)
         starts, lengths = where(starts < 0, -1, starts % p.windowSize), lengths.at_most(p.windowSize)
     layer = given["layer_id"].to("int64")[0] if caches[0].ndim > 3 else None
+    require_indices(caches[0].shape[0], layer_id=layer)
     if "key" in given:
         caches = [
             append(x, layer, given[name], queries, starts) for x, name in zip(caches, ("key", "value"), strict=True)
         ]
 
-    keys = Packed(lengths)
+    keys = Packed(lengths, "tokenOffset")
+    keys.require_each_within(caches[0].shape[-2])
     key, value = ((cache if layer is None else cache.take(layer))[..., : keys.width, :] for cache in caches)
     if not is_bnsd:
         key, value = (x.reshape(*x.shape[:2], key_heads, -1).swap(1, 2) for x in (key, value))
@@ -149,21 +183,35 @@ def _load(p: Any, given: Inputs, pages: Pages, name: str) -> Value:
     if p.quantType != "TYPE_DEQUANT_FUSION":
         return rows
     channels = rows.shape[1], 1, rows.shape[3]
-    if p.hasQuantOffset:
-        rows = rows + given[f"{name[0]}_offset"].reshape(*channels)
+    require_elements(product(channels), **{x: given.get(x) for x in (f"{name[0]}_descale", f"{name[0]}_offset")})
+    if p.hasQuantOffset and name == "value":  # That of the keys adds the same to all of a row's scores.
+        rows = rows.to("float32") + given["v_offset"].reshape(*channels)
     return unpacked_scale(given[f"{name[0]}_descale"]).reshape(*channels) * rows
 
 
 def _paged_attention(p: Any, query: Value, block_tables: Value, context_lens: Value, **given: Value) -> Value:
     tokens, is_speculative = query.shape[0], "q_seq_lens" in given
     tables_each = 1 if p.compressType == "COMPRESS_TYPE_UNDEFINED" else p.kvHeadNum or p.headNum
-    lengths = context_lens.to("int64")
-    new = given["q_seq_lens"].to("int64") if is_speculative else constant(1).expand(lengths.shape[0] // tables_each)
+    lengths, key_cache, is_bnsd = context_lens.to("int64"), given["key_cache"], p.inputLayout == "TYPE_BNSD"
+    batch, is_compressed = lengths.shape[0] // tables_each, p.compressType != "COMPRESS_TYPE_UNDEFINED"
+    block_size, stored_heads = key_cache.shape[2 if is_bnsd else 1], 1 if is_compressed else p.kvHeadNum or p.headNum
+    require_shape(
+        [None, stored_heads, None, None] if is_bnsd else [None, None, stored_heads, None], key_cache=key_cache
+    )
+    require_shape([*key_cache.shape[:3], None], value_cache=given.get("value_cache"))
+    require_shape(key_cache.shape[:2], razor_offset=given.get("razor_offset"))
+    require_shape([batch], q_seq_lens=given.get("q_seq_lens"), log_n=given.get("log_n"))
+    if is_compressed:
+        require_shape([tokens * tables_each], context_lens=lengths)
+    if query.dtype == "int8":
+        require_elements(
+            p.headNum, k_descale=given["k_descale"], v_descale=given["v_descale"], p_scale=given.get("p_scale")
+        )
+    new = given["q_seq_lens"].to("int64") if is_speculative else constant(1).expand(batch)
     if p.batchRunStatusEnable:
         new, lengths = drop_idle(given["batch_run_status"], new, lengths, tokens)
-    queries = Packed(new, None if is_speculative else 1)
-    block_size = given["key_cache"].shape[2 if p.inputLayout == "TYPE_BNSD" else 1]
-    pages = Pages.of(block_tables, lengths, block_size, tables_each)
+    queries = Packed(new, "qSeqLens" if is_speculative else "contextLens", None if is_speculative else 1)
+    pages = Pages.of(block_tables, lengths, key_cache.shape[0], block_size, tables_each)
     key = _load(p, given, pages, "key")
     value = _load(p, given, pages, "value") if "value_cache" in given else key[..., : p.mlaVHeadSize]
 
@@ -181,7 +229,13 @@ def _paged_attention(p: Any, query: Value, block_tables: Value, context_lens: Va
         is_square = is_speculative and p.maskType == "MASK_TYPE_NORM"
         first_rows = queries.starts if p.maskType == "MASK_TYPE_SPEC" else lengths - new if is_square else None
         factor = HIDING_FACTOR if p.mlaVHeadSize and is_speculative and mask.dtype == "bfloat16" else 1
-        attention.add_mask(mask, factor, p.maskType == "MASK_TYPE_ALIBI", first_rows)
+        most = lengths.reduce("Max")
+        if not p.mlaVHeadSize:
+            require((most > 0) & (new <= most), "a mask needs a key, and no fewer keys than queries")
+        if is_square:
+            require_queries_among_keys(new, lengths, "contextLens", lengths > 0)
+        needed = constant(tokens) if p.maskType == "MASK_TYPE_SPEC" else most if is_square else new
+        attention.add_mask(mask, needed, factor, p.maskType == "MASK_TYPE_ALIBI", first_rows)
     mixed = attention.weigh_int8(value, given["v_descale"], given.get("p_scale")) if is_int8 else attention.weigh(value)
     return queries.collect(mixed[0].swap(1, 2), tokens)
 

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from atb_py.onnx._errors import ExportError
+from atb_py.onnx._guards import require_any_equal
+from atb_py.onnx._operators.activation import ACTIVATIONS, swiglu
+from atb_py.onnx._operators.checks import require_broadcast, require_shape
 from atb_py.onnx._operators.packing import cut
+from atb_py.onnx._sizes import product
 from atb_py.onnx._values import Value, concat, constant, where
 
 HALF_MAX = 65504
+FLOAT_MAX = float(np.finfo(np.float32).max)
 
 
 def int8_floor() -> int:
@@ -31,7 +36,7 @@ def quantise(x: Value, scale: Value, offset: Value | None, floor: int = -128) ->
 def quantise_rows(x: Value) -> tuple[Value, Value]:
     """Return int8 values and each row's scale."""
     largest = with_nans(x.map("Abs"), "Max", x.ndim - 1)
-    return saturate(x * (127 / largest)[..., None]), (largest / 127).reshape(*(x.shape[:-1] or [1]))
+    return saturate(x * (127 / largest).at_most(FLOAT_MAX)[..., None]), (largest / 127).reshape(*(x.shape[:-1] or [1]))
 
 
 def with_nans(x: Value, reduction: str, *axes: int) -> Value:
@@ -48,8 +53,20 @@ def _quant(p: Any, x: Value) -> Value:
     return saturate(((x * scale).to("float16") + offset).to("float16"), int8_floor())
 
 
-def _dequantise(p: Any, x: Value, scale: Value, offset: Value | None) -> Value:
-    return (scale * (x if offset is None else x - offset)).at_least(-HALF_MAX).at_most(HALF_MAX)
+def _require_channels(x: Value, scale: Value, offset: Value | None) -> None:
+    require_shape(scale.shape, offset=offset)
+    rule = f"scale has shape {list(scale.shape)}, and must have one element or the last dimensions of {list(x.shape)}"
+    require_any_equal([(scale.shape, x.shape[-scale.ndim :]), ([product(scale.shape)], [1])], rule)
+
+
+def _quantise_channels(p: Any, x: Value, scale: Value, offset: Value | None) -> Value:
+    _require_channels(x, scale, offset)
+    return quantise(x, scale, offset, int8_floor()).reshape(*x.shape)
+
+
+def _dequantise_channels(p: Any, x: Value, scale: Value, offset: Value | None) -> Value:
+    _require_channels(x, scale, offset)
+    return (scale * (x if offset is None else x - offset)).at_least(-HALF_MAX).at_most(HALF_MAX).reshape(*x.shape)
 
 
 _ELEWISE: dict[str, Callable[..., Any]] = {
@@ -70,44 +87,24 @@ _ELEWISE: dict[str, Callable[..., Any]] = {
     "LOGICAL_AND": lambda p, x, y: _true(x) & _true(y),
     "LOGICAL_OR": lambda p, x, y: _true(x) | _true(y),
     "QUANT": _quant,
-    "QUANT_PER_CHANNEL": lambda p, x, scale, offset: quantise(x, scale, offset, int8_floor()).reshape(*x.shape),
-    "DEQUANT_PER_CHANNEL": lambda p, x, scale, offset: _dequantise(p, x, scale, offset).reshape(*x.shape),
+    "QUANT_PER_CHANNEL": _quantise_channels,
+    "DEQUANT_PER_CHANNEL": _dequantise_channels,
     "DYNAMIC_QUANT": lambda p, x: quantise_rows(x),
 }
 
 
-def _swish(x: Value, scale: float = 1) -> Value:
-    return x * (x if scale == 1 else x * scale).map("Sigmoid")
+def _addcustom(p: Any, x: Value, y: Value) -> Value:
+    require_shape(x.shape, y=y)
+    return x + y
 
 
-def swiglu(x: Value) -> Value:
-    gate, linear = x.halves()
-    return _swish(gate) * linear
-
-
-def _swiglu_backward(p: Any, dy: Value, x: Value) -> Value:
-    gate, linear = x.halves()
-    opening = gate.map("Sigmoid")
-    return concat([dy * linear * opening * (1 + gate * (1 - opening)), dy * gate * opening])
-
-
-def _gelu(p: Any, x: Value) -> Value:
-    if p.geluMode == "NONE_MODE":
-        return x * 0.5 * (1 + (x * math.sqrt(0.5)).map("Erf"))
-    return x * 0.5 * (1 + ((x + x * x * x * 0.044715) * math.sqrt(2 / math.pi)).map("Tanh"))
-
-
-_ACTIVATIONS: dict[str, Callable[..., Any]] = {
-    "RELU": lambda p, x: x.map("Relu"),
-    "GELU": _gelu,
-    "FAST_GELU": lambda p, x: _swish(x, 1.702),
-    "FASTER_GELU_FORWARD": lambda p, x: _swish(x, 1.702),
-    "SWISH": lambda p, x: _swish(x, p.scale),
-    "LOG": lambda p, x: x.map("Log"),
-    "SIGMOID": lambda p, x: x.map("Sigmoid"),
-    "SWIGLU_FORWARD": lambda p, x: swiglu(x),
-    "SWIGLU_BACKWARD": _swiglu_backward,
-}
+def _where(p: Any, cond: Value, x: Value, y: Value) -> Value:
+    require_broadcast(x, cond=cond)
+    require_broadcast(y, cond=cond)
+    chosen = where(_true(cond), x, y)
+    # A zero that has lost its sign gets it back from its reciprocal.
+    inverse = where(_true(cond), x.map("Reciprocal"), y.map("Reciprocal"))
+    return where(chosen.map("Abs") > 0, chosen, inverse.map("Reciprocal"))
 
 
 def _fill(p: Any, x: Value | None = None, mask: Value | None = None) -> Value:
@@ -116,6 +113,9 @@ def _fill(p: Any, x: Value | None = None, mask: Value | None = None) -> Value:
         return constant(value, "float32").expand(*p.outDim)
     if x.dtype == "int32":
         value = int(np.clip(np.nan_to_num(value), -(2**31), 2**31 - 1))
+    require_broadcast(x, mask=mask)
+    if value == 0 and np.signbit(value):
+        return _where(p, mask, constant(value, "float32").expand(*x.shape), x)
     return where(_true(mask), value, x)
 
 
@@ -125,8 +125,9 @@ def _softmax(p: Any, x: Value) -> Value:
 
 
 def _score_rows(p: Any, scores: Value) -> list[Value]:
-    parts = cut(scores, [p.headNum * length**2 for length in p.qSeqLen])
-    return [part.reshape(-1, length) for part, length in zip(parts, p.qSeqLen, strict=True)]
+    counts = [p.headNum * length**2 for length in p.qSeqLen]
+    require_shape([sum(counts)], scores=scores)
+    return [part.reshape(-1, length) for part, length in zip(cut(scores, counts), p.qSeqLen, strict=True)]
 
 
 def _fast_softmax_grad(p: Any, y: Value, dy: Value) -> Value:
@@ -134,7 +135,15 @@ def _fast_softmax_grad(p: Any, y: Value, dy: Value) -> Value:
     return concat([(rows * (slope - (rows * slope).sum(keep=True))).reshape(-1) for rows, slope in pairs])
 
 
+def _fa_update(p: Any, lse: Value, partial: Value) -> Value:
+    require_shape([p.sp, None], lse=lse)
+    require_shape([*lse.shape, None], partial=partial)
+    return (lse.map("Softmax", axis=0)[..., None] * partial).sum(0)
+
+
 def _reduce(p: Any, x: Value) -> Value:
+    if len(set(p.axis)) < len(p.axis) or len(p.axis) == x.ndim:
+        raise ExportError(f"ReduceOperation: axis is {p.axis}; name each axis at most once, and leave one out")
     reduction = p.reduceType.removeprefix("REDUCE_").title()
     return (
         x.reduce(reduction, *p.axis) if reduction == "Sum" or x.dtype == "int32" else with_nans(x, reduction, *p.axis)
@@ -142,16 +151,16 @@ def _reduce(p: Any, x: Value) -> Value:
 
 
 TRANSLATIONS: dict[str, Callable[..., Any]] = {
-    "Addcustom": lambda p, x, y: x + y,
+    "Addcustom": _addcustom,
     "Elewise": lambda p, **inputs: _ELEWISE[p.elewiseType.removeprefix("ELEWISE_")](p, **inputs),
-    "Activation": lambda p, **inputs: _ACTIVATIONS[p.activationType.removeprefix("ACTIVATION_")](p, **inputs),
+    "Activation": lambda p, **inputs: ACTIVATIONS[p.activationType.removeprefix("ACTIVATION_")](p, **inputs),
     "SwigluQuant": lambda p, x: quantise_rows(swiglu(x)),
-    "Where": lambda p, cond, x, y: where(_true(cond), x, y),
+    "Where": _where,
     "Fill": _fill,
     "Softmax": _softmax,
     "FastSoftMax": lambda p, x: concat([rows.map("Softmax").reshape(-1) for rows in _score_rows(p, x)]),
     "FastSoftMaxGrad": _fast_softmax_grad,
-    "FaUpdate": lambda p, lse, partial: (lse.map("Softmax", axis=0)[..., None] * partial).sum(0),
+    "FaUpdate": _fa_update,
     "Reduce": _reduce,
     "Cumsum": lambda p, x: x.cumsum(p.axes[0]),
 }

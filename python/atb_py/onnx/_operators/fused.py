@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from atb_py.onnx._operators.activation import swiglu
 from atb_py.onnx._operators.cache import store
-from atb_py.onnx._operators.elementwise import quantise, quantise_rows, saturate, swiglu
-from atb_py.onnx._operators.linear import groups_of, multiply
+from atb_py.onnx._operators.checks import require_elements, require_shape
+from atb_py.onnx._operators.elementwise import quantise, quantise_rows, saturate
+from atb_py.onnx._operators.linear import multiply
 from atb_py.onnx._operators.norm import reciprocal_rms
-from atb_py.onnx._operators.packing import as_nd, from_nz, nz_block, unpacked_scale
+from atb_py.onnx._operators.packing import as_nd, from_nz, groups_of, nz_block, unpacked_scale
 from atb_py.onnx._operators.rope import rotate
-from atb_py.onnx._sizes import Size, same
+from atb_py.onnx._sizes import Size
 from atb_py.onnx._values import Value, concat
 
 _LATENT, _ROPE, _QUERY_RANK, _HEAD_SIZE = 512, 64, 1536, 128
@@ -28,7 +30,12 @@ def _feed_forward(
     scale2: Value,
     group_list: Value | None = None,
 ) -> Value:
-    tokens, groups = x1.shape[0], group_list and groups_of(group_list)
+    tokens, groups = x1.shape[0], group_list and groups_of(group_list, "groupList")
+    each = group_list.shape if group_list else ()
+    require_shape([tokens], per_token_scale1=per_token_scale1)
+    require_shape([*each, x1.shape[1], scale1.shape[-1]], weight1=weight1)
+    require_shape([*each, scale2.shape[-1], None], weight2=weight2)
+    require_shape([*each, None], scale1=scale1, scale2=scale2)
     if groups:
         x1, per_token_scale1 = groups.spread(x1), groups.spread(per_token_scale1)
     up = multiply(x1, as_nd(weight1)).to("float32") * scale1[..., None, :] * per_token_scale1[..., None]
@@ -38,44 +45,52 @@ def _feed_forward(
     return groups.collect(down, tokens) if groups else down
 
 
-def _nz_matrices(x: Value, rows: Size, columns: Size) -> Value:
+def _nz_matrices(x: Value, count: Size, rows: Size, columns: Size) -> Value:
     """MlaPreprocess takes its weights under any shape."""
-    return from_nz(x.reshape(-1, columns // nz_block(x), rows, nz_block(x)))
+    return from_nz(x.reshape(count, columns // nz_block(x), rows, nz_block(x)))
 
 
 def _project(p: Any, x: Value, weight: Value, epsilon: float, given: Callable[[str], Value]) -> Value:
+    require_shape(x.shape[1:], gamma=given("gamma"), beta=given("beta"))
     normed = x * reciprocal_rms(x, epsilon) * given("gamma") + given("beta")
     if weight.dtype != "int8":
         return (normed.to(x.dtype) @ weight.swap()).to(x.dtype)
     descale = unpacked_scale(given("de_scale"))
+    require_shape(weight.shape[:1], de_scale=descale)
     if p.quantMode == "PER_TOKEN_QUANT_SYMM":
         rows, scales = quantise_rows(normed.to(x.dtype))
         return (multiply(rows.to("int8"), weight.swap()).to("float32") * descale * scales[:, None]).to(x.dtype)
+    require_shape([1], quant_scale=given("quant_scale"), quant_offset=given("quant_offset"))
+    require_shape(weight.shape[:1], bias=given("bias"))
     rows = quantise(normed, given("quant_scale"), given("quant_offset")).to("int8")
     return ((multiply(rows, weight.swap()) + given("bias")).to("float32") * descale).to(x.dtype)
 
 
 def _mla_preprocess(p: Any, input: Value, cos: Value, sin: Value, wuk: Value, **given: Value) -> list[Value]:
     (tokens, hidden), heads = input.shape, wuk.shape[0]
-    down = _nz_matrices(given["wdqkv"], _LATENT + _ROPE + _QUERY_RANK, hidden)[0]
-    up = _nz_matrices(given["wuq"], heads * (_HEAD_SIZE + _ROPE), _QUERY_RANK)[0]
-    epsilon = 1e-6 if same(hidden, _USUAL_HIDDEN_SIZE) and down.dtype == "int8" else p.epsilon
+    require_shape([tokens, _ROPE], cos=cos)
+    require_shape([_LATENT], gamma2=given["gamma2"])
+    down = _nz_matrices(given["wdqkv"], 1, _LATENT + _ROPE + _QUERY_RANK, hidden)[0]
+    up = _nz_matrices(given["wuq"], 1, heads * (_HEAD_SIZE + _ROPE), _QUERY_RANK)[0]
+    epsilon = 1e-6 if down.dtype == "int8" and hidden == _USUAL_HIDDEN_SIZE else p.epsilon
     compressed = _project(p, input, down, epsilon, lambda name: given[f"{name}0"].reshape(-1))
     latent, key_rope, query = compressed.split([_LATENT, _ROPE, _QUERY_RANK])
     query = _project(p, query, up, epsilon, lambda name: given[f"{name}1"].reshape(-1))
     query, query_rope = query.reshape(tokens, heads, -1).split([_HEAD_SIZE, _ROPE])
 
-    wuk = _nz_matrices(wuk, _HEAD_SIZE, _LATENT) if wuk.format == "fractal_nz" else wuk.reshape(heads, -1, _LATENT)
+    is_nz = wuk.format == "fractal_nz"
+    wuk = _nz_matrices(wuk, heads, _HEAD_SIZE, _LATENT) if is_nz else wuk.reshape(heads, _HEAD_SIZE, _LATENT)
     query, query_rope = (query.swap(0, 1) @ wuk).swap(0, 1), rotate(query_rope, cos, sin)
     latent, key_rope = latent * reciprocal_rms(latent, epsilon) * given["gamma2"], rotate(key_rope, cos, sin)[:, 0]
     if p.cacheMode == "INT8_NZCACHE":
+        require_elements(heads, q_nope_scale=given["q_nope_scale"])
         query = saturate(query.to(input.dtype) * given["q_nope_scale"].reshape(-1, 1))
         latent = quantise(latent, given["ctkv_scale"].reshape(1), None)
 
     def cached(name: str, rows: Value) -> Value:
         cache, slots, is_nz = given[name], given["slotmapping"], p.cacheMode.endswith("NZCACHE")
         usual = cache.reshape(-1, rows.shape[1] // nz_block(cache), *cache.shape[2:]) if is_nz else cache
-        return store(usual, slots, rows, slots >= 0, is_nz).reshape(*cache.shape)
+        return store(usual, slots, rows, is_nz).reshape(*cache.shape)
 
     if p.cacheMode == "KVCACHE":
         return [concat([query, query_rope]), cached("kv_cache", concat([latent, key_rope]))]

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from atb_py.onnx._operators.checks import require_elements, require_indices, require_row, require_shape
 from atb_py.onnx._operators.elementwise import int8_floor, quantise, quantise_rows, saturate
 from atb_py.onnx._operators.packing import strided
+from atb_py.onnx._sizes import product
 from atb_py.onnx._values import Value
 
 
@@ -36,8 +38,12 @@ def _rms_norm(
 ) -> tuple[Value, ...]:
     kind, fields = _selected(p)
     if kind == "NORM" and fields.rstd:
+        require_shape(x.shape[-gamma.ndim :], gamma=gamma)
         rstd = reciprocal_rms(x, fields.epsilon, gamma.ndim)
         return x * rstd * gamma, rstd
+    require_row(x.shape[-1], gamma=gamma, bias=bias, beta=beta)
+    require_shape(x.shape, residual=residual)
+    require_shape([1], scale=scale, offset=offset)
     total = x if bias is None else x + bias.reshape(-1)
     total = total if residual is None else total + residual
     y, gamma = total * reciprocal_rms(total, fields.epsilon), gamma.reshape(-1)
@@ -64,7 +70,11 @@ def _layer_norm(
     kind, fields = _selected(p)
     is_quantised = fields.quantType == "QUANT_INT8"
     if kind != "NORM" or is_quantised:
+        require_row(x.shape[-1], gamma=gamma, beta=beta)
         gamma, beta = gamma.reshape(-1), beta.reshape(-1)
+    require_shape(x.shape[-gamma.ndim :], gamma=gamma, beta=beta)
+    require_shape(x.shape, residual=residual)
+    require_shape([1], scale=scale, offset=offset)
     total = x if residual is None else x + residual * fields.zoomScaleValue
     y = _standardise(total, fields.epsilon, gamma.ndim) * gamma + beta
     if not is_quantised:
@@ -81,16 +91,28 @@ def _through_strides(norm: Callable[..., tuple[Value, ...]]) -> Callable[..., tu
     return lambda p, x, strides, offset, **others: norm(p, strided(x, x.shape, strides, offset), **others)
 
 
+def _cohere_layer_norm(p: Any, x: Value, gamma: Value) -> Value:
+    require_shape(x.shape[-2:], gamma=gamma)
+    return _standardise(x, p.epsilon) * gamma
+
+
 def _gather_pre_rms_norm(p: Any, x: Value, res_in: Value, indices: Value, gamma: Value) -> tuple[Value, Value]:
+    require_shape([None, x.shape[1]], res_in=res_in)
+    require_shape(x.shape[:1], indices=indices)
+    require_row(x.shape[1], gamma=gamma)
+    require_indices(res_in.shape[0], indices=indices)
     total = x + res_in.take(indices)
     return total * reciprocal_rms(total, p.epsilon) * gamma, total
 
 
 def _rms_norm_backward(p: Any, dy: Value, x: Value, rstd: Value, gamma: Value) -> tuple[Value, Value]:
+    require_shape(x.shape, dy=dy)
+    require_shape(x.shape[-gamma.ndim :], gamma=gamma)
+    require_elements(product(x.shape[: -gamma.ndim]), rstd=rstd)
     row, rstd = gamma.reshape(-1), rstd.reshape(-1, 1)
     dy, rows = dy.reshape(-1, *row.shape), x.reshape(-1, *row.shape)
     normed, slope = rows * rstd, dy * row
-    dx = (slope - normed * (slope * normed).reduce("Mean", keep=True)) * rstd
+    dx = (slope - normed * ((slope * rows).reduce("Mean", keep=True) * rstd)) * rstd
     return dx.reshape(*x.shape), (dy * normed.to(x.dtype)).sum(0).reshape(*gamma.shape)
 
 
@@ -99,7 +121,7 @@ TRANSLATIONS: dict[str, Callable[..., Any]] = {
     "LayerNorm": _layer_norm,
     "RmsNormWithStride": _through_strides(_rms_norm),
     "LayerNormWithStride": _through_strides(_layer_norm),
-    "CohereLayerNorm": lambda p, x, gamma: _standardise(x, p.epsilon) * gamma,
+    "CohereLayerNorm": _cohere_layer_norm,
     "GatherPreRmsNorm": _gather_pre_rms_norm,
     "RmsNormBackward": _rms_norm_backward,
 }

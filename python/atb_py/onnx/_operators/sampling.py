@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from atb_py.onnx._errors import UncoveredError
+from atb_py.onnx._guards import require_at_most
+from atb_py.onnx._operators.checks import require_broadcast, require_indices, require_shape
 from atb_py.onnx._values import Value, arange, constant, where
 
 _MOST_ROWS = 512
@@ -34,14 +36,20 @@ def _sort(p: Any, x: Value) -> tuple[Value, Value]:
 def _sample(
     p: Any, probs: Value, topp: Value, topk: Value | None = None, exp: Value | None = None, rand: Value | None = None
 ) -> list[Value]:
-    count = max(p.topk, 1) if topk is None else probs.shape[1]
+    rows, length = probs.shape
+    require_broadcast(probs[:, :1], topp=topp)
+    require_shape([rows, 1], topk=topk, rand=rand, topp=topk and topp)
+    require_shape(probs.shape, exp=exp)
+    require_indices(length, topk=topk)
+    count = max(p.topk, 1) if topk is None else length
     order = probs.top(count)
     ranked = probs.take_along(order).wide()
-    is_in_topk = constant(True, "bool") if topk is None else ~(ranked < ranked.take_along(topk))
-    is_live = is_in_topk & (ranked > 0)
-    sums = where(is_live, ranked, 0).cumsum().to(probs.dtype).wide()
-    is_kept = is_live & (sums < topp if exp is None else sums <= topp)
-    size = is_kept.sum(keep=True).at_least(1)
+    is_beyond_topk = constant(False, "bool") if topk is None else ranked < ranked.take_along(topk)
+    is_live = ~is_beyond_topk & (ranked > 0)
+    sums = ranked.cumsum().to(probs.dtype).wide()
+    is_dropped = ~(is_live & (sums < topp if exp is None else sums <= topp))
+    drops = is_dropped.to("int64").cumsum()  # The first ends the nucleus.
+    size = drops.equals(0).sum(keep=True).at_least(1)
     total, in_nucleus = sums.take_along(size - 1), arange(count) < size
 
     if exp is not None:
@@ -50,17 +58,17 @@ def _sample(
     else:
         if rand is None:
             draws = _draws(p.randSeed, _MOST_ROWS) if topk is None else [_draws(seed, 1)[0] for seed in p.randSeeds]
-            rand = constant(draws, "float32")[: probs.shape[0], None]
-        position = (~(rand * total < sums)).sum(keep=True).at_most(size - 1)
-    position = where(ranked[:, :1].is_nan(), 0, position)
+            rand = constant(draws, "float32")[:, None]
+            rand = rand[:rows] if topk is None else rand
+            require_shape([rows, 1], rand_seeds=rand)
+        position = (in_nucleus & ~(rand * total < sums)).sum(keep=True).at_most(size - 1)
     results = [order.take_along(position), ranked.take_along(position)]
     if "LOGPROBS" not in p.topkToppSamplingType or p.logProbsSize == 0:
         return results
 
     # ATB counts entries of probability 0 as kept if the sum never gets to topp, and so takes their logarithm.
-    is_cut = (is_live & ~is_kept).sum(keep=True) > 0
-    if exp is not None:
-        is_cut = is_cut | (is_in_topk.sum(keep=True) <= size) & (size < count)
+    is_filtered = is_live if exp is None else is_live | is_beyond_topk
+    is_cut = (is_filtered & is_dropped & drops.equals(1)).sum(keep=True) > 0
     rest = where(is_cut, constant(_FILTERED_OUT, "float32"), -np.inf)
     return [*results, where(in_nucleus, (ranked / total).map("Log"), rest)[:, : p.logProbsSize]]
 
@@ -68,9 +76,15 @@ def _sample(
 def _multinomial(p: Any, probs: Value) -> Value:
     if p.randSeed == _SEED_FROM_CLOCK:
         raise UncoveredError("a seed from the clock")
+    length = probs.shape[1]
+    require_at_most(p.numSamples, length, f"probs must have at least numSamples columns, {p.numSamples}")
     sums = probs.cumsum().to(probs.dtype)[:, None]
-    draws = constant(_draws(p.randSeed, p.numSamples), "float32")[:, None].at_most(sums.reduce("Max", keep=True))
-    return (sums < draws).sum()
+    draws, total = constant(_draws(p.randSeed, p.numSamples), "float32")[:, None], sums[..., length - 1 :]
+    landed = (sums < where(total < draws, total, draws)).sum(keep=True)
+    # A draw may land on an entry of probability 0. It then goes to the possible one before, or else to the first.
+    position, is_possible = arange(length), probs.to("bool")[:, None]
+    before = where(is_possible & (position <= landed), position, -1).reduce("Max")
+    return where(before >= 0, before, where(is_possible, position, length - 1).reduce("Min"))
 
 
 TRANSLATIONS: dict[str, Callable[..., Any]] = {"Sort": _sort, "TopkToppSampling": _sample, "Multinomial": _multinomial}

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from atb_py.onnx._operators.attending import Attention
+from atb_py.onnx._operators.checks import require_shape
 from atb_py.onnx._values import Value, arange, constant
 
 _RAZOR_BLOCK = 128
@@ -28,8 +29,11 @@ def _as_given(p: Any, x: Value) -> Value:
 
 def _laser_scores(p: Any, given: dict[str, Value]) -> tuple[Attention, list[Value]]:
     parts = [_by_head(p, given[name], name) for name in _SBH_SIZES]
+    require_shape([None, p.headNum, None, None], query=parts[0])
     attention = _unmasked(parts[0], parts[1], p.scaleValue)
     if given["atten_mask"] is not None:
+        require_shape([parts[0].shape[2]] * 2, atten_mask=given["atten_mask"])
+        require_shape([None, None, parts[0].shape[2], None], key=parts[1])
         attention.make_causal(window=p.preTokens + 1)
     return attention, parts
 
@@ -47,6 +51,9 @@ def _laser(p: Any, **given: Value) -> list[Value]:
 def _laser_grad(p: Any, **given: Value) -> list[Value]:
     attention, (query, key, value) = _laser_scores(p, given)
     dy, y = (_by_head(p, given[name], "value") for name in ("attention_out_grad", "attention_in"))
+    require_shape([*key.shape[:3], None], value=value)
+    require_shape([*query.shape[:3], value.shape[3]], attention_out_grad=dy, attention_in=y)
+    require_shape(query.shape[:3], softmax_max=given["softmax_max"], softmax_sum=given["softmax_sum"])
     weights = (attention.scores - given["softmax_max"][..., None]).map("Exp") / given["softmax_sum"][..., None]
     slopes = attention.grouped(weights * (attention.products(dy, value) - (dy * y).sum(keep=True)) * p.scaleValue)
     gradients = (

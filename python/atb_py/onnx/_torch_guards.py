@@ -1,0 +1,131 @@
+"""What a PyTorch model requires of its inputs, and PyTorch's exporter would leave out."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import onnx_ir as ir
+import sympy
+import torch
+from torch.utils import _pytree as pytree
+
+from atb_py.onnx._builder import Builder
+from atb_py.onnx._errors import ExportError
+from atb_py.onnx._guards import declare_input, fail_unless, guarded
+from atb_py.onnx._sizes import named
+from atb_py.onnx._values import Value, constant
+
+# The position of the indices in the operators that refuse a negative one, which ONNX would count from the end.
+_INDEX_ARGUMENTS = {
+    "aten::embedding": 1,
+    **{f"aten::{name}": 2 for name in ("gather", "index_select", "index_add", "index_copy")},
+    **{f"aten::{name}": 2 for name in ("scatter", "scatter_add", "scatter_reduce")},
+}
+_LIBRARIES = Path(torch.__file__).parent, Path(__file__).parents[1]
+_FUNCTIONS: dict[str, Callable[[Value, Value], Value]] = {
+    "Add": operator.add,
+    "Mul": operator.mul,
+    "Mod": operator.mod,
+    "PythonMod": operator.mod,
+    "FloorDiv": lambda a, b: (a - a % b) // b,
+    "CleanDiv": operator.floordiv,
+    "Max": lambda a, b: a.at_least(b),
+    "Min": lambda a, b: a.at_most(b),
+    "And": operator.and_,
+    "Or": operator.or_,
+    "Equality": lambda a, b: a.equals(b),
+    "Unequality": lambda a, b: ~a.equals(b),
+    "LessThan": operator.le,
+    "StrictLessThan": operator.lt,
+    "GreaterThan": operator.ge,
+    "StrictGreaterThan": operator.gt,
+}
+
+
+def refuse_negative_indices(module: torch.fx.GraphModule) -> None:
+    """Make each of them too large instead, so that a runtime fails as PyTorch does."""
+    aten, graph = torch.ops.aten, module.graph
+    for node in list(graph.nodes):
+        name = node.target._schema.name if hasattr(node.target, "_schema") else ""
+        if (position := _INDEX_ARGUMENTS.get(name.removesuffix("_"))) is not None:
+            indices = node.args[position]
+            with graph.inserting_before(node):
+                is_negative = graph.call_function(aten.lt.Scalar, (indices, 0))
+                too_large = torch.iinfo(indices.meta["val"].dtype).max
+                node.update_arg(
+                    position, graph.call_function(aten.masked_fill.Scalar, (indices, is_negative, too_large))
+                )
+    module.recompile()
+
+
+class SizeConditions:
+    """The conditions on dynamic sizes under which a program is the model that it was traced from."""
+
+    def __init__(self, program: Any, dynamic_shapes: Any) -> None:
+        self._axes: dict[Any, tuple[str, int]] = {}  # The input and the axis of each symbol.
+        environment = None
+        for node in program.graph.find_nodes(op="placeholder"):
+            for axis, size in enumerate(getattr(node.meta.get("val"), "shape", ())):
+                if isinstance(size, torch.SymInt):
+                    environment = size.node.shape_env
+                    self._axes.setdefault(size.node._expr, (node.name, axis))
+        # PyTorch's own guards mostly choose between a view and a copy, on which no result depends.
+        branches = [x.expr for x in environment.guards if _is_in_model(x.sloc.framework_loc)] if environment else []
+        conditions = [*branches, *_declared_ranges(program.range_constraints, dynamic_shapes)]
+        self._conditions = [x for x in conditions if x.free_symbols and x.free_symbols <= set(self._axes)]
+
+    def enforce(self, graph: ir.Graph) -> None:
+        inputs = {value.name: value for value in graph.inputs}
+        with Builder().active() as nodes:
+            for value in graph.inputs:
+                dims = [getattr(size, "value", None) for size in value.shape or ()]
+                declare_input(value, tuple(1 if name is None else named(name, 1) for name in dims))
+            sizes = {
+                symbol: constant(nodes.new_size(inputs[name], axis)) for symbol, (name, axis) in self._axes.items()
+            }
+            names = {symbol: sympy.Symbol(f"{name}.shape[{axis}]") for symbol, (name, axis) in self._axes.items()}
+            for condition in self._conditions:
+                rule = f"the model was traced for {condition.xreplace(names)}"
+                fail_unless(_evaluate(condition, sizes, rule).raw, rule)
+            if not nodes.guards:
+                return
+            for index, old in enumerate(graph.outputs):
+                (new,) = nodes.append(ir.node("Identity", [guarded(old)]))
+                new.name, new.type, new.shape = old.name, old.type, old.shape
+                if old.producer() is not None:
+                    old.name = f"{old.name}_unguarded"
+                graph.outputs[index] = new
+        graph.extend(nodes.nodes)
+
+
+def _is_in_model(frame: Any) -> bool:
+    return not any(map(Path(frame.filename).is_relative_to, _LIBRARIES))
+
+
+def _declared_ranges(ranges: Mapping[Any, Any], dynamic_shapes: Any) -> Iterator[Any]:
+    """A branch that the bounds of a ``Dim`` decide leaves no guard."""
+    declared = [(x.min, x.max) for x in pytree.tree_leaves(dynamic_shapes) if isinstance(x, torch.export.Dim)]
+    for symbol, bounds in ranges.items():
+        if (bounds.lower, bounds.upper) in declared:
+            if bounds.lower > 0:
+                yield sympy.Ge(symbol, bounds.lower, evaluate=False)
+            if bounds.upper.is_Integer:
+                yield sympy.Le(symbol, bounds.upper, evaluate=False)
+
+
+def _evaluate(term: Any, sizes: Mapping[Any, Value], rule: str) -> Value:
+    if term in sizes:
+        return sizes[term]
+    if term.is_Integer:
+        return constant(int(term))
+    if term.is_Pow and term.exp.is_Integer and term.exp > 0:
+        return reduce(operator.mul, [_evaluate(term.base, sizes, rule)] * int(term.exp))
+    if type(term).__name__ not in _FUNCTIONS:
+        raise ExportError(
+            f"{rule}, which ONNX cannot check; branch on integers, or leave the axis out of dynamic_shapes"
+        )
+    return reduce(_FUNCTIONS[type(term).__name__], [_evaluate(part, sizes, rule) for part in term.args])
