@@ -1,5 +1,8 @@
 """PyTorch models that use our operators, and users' own."""
 
+import os
+import sys
+
 import numpy as np
 import pytest
 from onnxscript import opset18
@@ -7,7 +10,7 @@ from onnxscript import opset18
 import atb_py
 from atb_py.onnx import ExportError, export
 from atb_py.testing._precision import to_array
-from support.onnx_models import assert_same_results, op_types, run_model
+from support.onnx_models import RUN_ERRORS, assert_same_results, op_types, run_model
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("atb_py.torch")
@@ -192,3 +195,79 @@ def test_state_is_refused():
 def test_an_operation_that_pytorch_cannot_see_is_refused():
     with pytest.raises(ExportError, match=r"ElewiseOperation is called directly.*atb_py.torch.register"):
         export(Model(atb_py.functional.sin), (torch.randn(3),))
+
+
+def test_nothing_of_the_machine_is_in_the_model():
+    class Private(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.bias = torch.nn.Parameter(torch.frombuffer(bytearray(b"Not for customers...12345678"), dtype=torch.float32)[5:])
+
+        def forward(self, x):
+            """Not for customers."""
+            return torch.cond(x.sum() > 0, lambda x: ops.sin(x) * 2, lambda x: x + 1, (x,)) + self.bias  # Not for customers.
+
+    model = check(Private(), (torch.randn(2),), atb_domain=True)
+
+    content = model.SerializeToString()
+    assert not [x for x in ("customers", "Private", ".py", os.path.dirname(__file__), sys.prefix) if x.encode() in content]
+
+
+def test_a_negative_index_fails_in_our_operators_and_in_pytorchs():
+    def forward(ours, theirs, table):
+        return ops.take(table, ours) + torch.nn.functional.embedding(theirs, table) + table.index_select(0, theirs)
+
+    good, bad = torch.tensor([0, 2]), torch.tensor([0, -1])
+
+    model = check(Model(forward, table=torch.randn(3, 2)), (good, good))
+
+    for inputs in ((bad, good), (good, bad)):
+        with pytest.raises(RUN_ERRORS):
+            run_model(model, *inputs)
+
+
+def test_a_size_that_takes_another_branch_fails():
+    def forward(x):
+        y = x.view(-1, 2, 2).transpose(0, 1).reshape(2, -1)  # PyTorch guards this too, but it serves every size.
+        return y + 1 if x.shape[0] < 9 and x.shape[0] % 2 == 1 else y - 1
+
+    model = check(Model(forward), (torch.randn(3, 4),), (torch.randn(1, 4),))
+
+    for rows in (2, 9):
+        with pytest.raises(RUN_ERRORS, match=r"the model was traced for .*shape\[0\]"):
+            run_model(model, torch.randn(rows, 4))
+
+
+@pytest.mark.parametrize(("traced", "other"), [(3, 1), (1, 3)])
+def test_a_branch_counts_even_if_pytorch_has_made_the_same_test(traced, other):
+    def forward(x):
+        y = x.view(-1, 2, 2).transpose(0, 1).reshape(2, -1)
+        return y + 1 if x.shape[0] == 1 else y - 1
+
+    model = export(Model(forward), (torch.randn(traced, 4),), dynamic_shapes=((BATCH,),))
+
+    with pytest.raises(RUN_ERRORS, match="the model was traced for"):
+        run_model(model, torch.randn(other, 4))
+
+
+@pytest.mark.filterwarnings("ignore:.*The axis name")
+def test_sizes_outside_a_dim_or_unequal_under_one_name_fail():
+    batch = {0: torch.export.Dim("batch", min=2, max=8)}
+    module = Model(lambda x, y: (x, y.sin() if x.shape[0] > 1 else y))
+    model = export(module, (torch.randn(3), torch.randn(3)), dynamic_shapes=((batch, batch),))
+
+    x = torch.randn(8)
+    assert_same_results(run_model(model, x, x), [x.numpy(), x.sin().numpy()])
+    for sizes in ((1, 1), (9, 9), (2, 3)):
+        with pytest.raises(RUN_ERRORS):
+            run_model(model, *map(torch.randn, sizes))
+
+
+def test_the_name_of_an_update_leaves_that_of_an_input():
+    class Update(torch.nn.Module):
+        def forward(self, x, x_out):
+            return x.add_(x_out) * 2
+
+    model = check(Update(), (torch.randn(3), torch.randn(3)), written=[0])
+
+    assert [x.name for x in (*model.graph.input, model.graph.output[-1])] == ["x", "x_out", "x_out_"]

@@ -6,17 +6,21 @@ import ctypes
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
+from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
 import atb_py
 from atb_py.testing import assert_close
 from atb_py.testing._precision import to_array
 from support.dtypes import bf16
 
+RUN_ERRORS = runtime_errors.Fail, runtime_errors.InvalidArgument, runtime_errors.RuntimeException, RuntimeError
 
-def session_for(model):
+
+def session_for(model, threads=1):
     onnx.checker.check_model(model, full_check=True)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.intra_op_num_threads, options.log_severity_level = threads, 4
     return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
 
@@ -75,3 +79,15 @@ def check_export(operation, examples, others=None, *, precision="float", **optio
     for inputs in filter(None, (examples, others)) if examples else [()]:
         assert_same_results(run_model(model, *inputs), results_of(operation, inputs), precision)
     return model
+
+
+def check_agreement(operation, model, inputs, precision="float", session=None):
+    """The model must fail if the operation refuses the inputs, and otherwise match it. Return whether it refuses."""
+    try:
+        expected = results_of(operation, inputs)
+    except atb_py.AtbError:
+        with pytest.raises(RUN_ERRORS):
+            run_model(model, *inputs, session=session)
+        return True
+    assert_same_results(run_model(model, *inputs, session=session), expected, precision)
+    return False

@@ -28,7 +28,7 @@ from atb_py.onnx._builder import OPSET, Builder
 from atb_py.onnx._errors import ExportError
 from atb_py.onnx._names import unique
 from atb_py.onnx._torch_call import TorchCall, is_composite, is_ours_to_translate
-from atb_py.onnx._torch_guards import SizeConditions, refuse_negative_indices
+from atb_py.onnx._torch_guards import SizeConditions, recording_branches, refuse_negative_indices
 from atb_py.onnx._translator import Translator
 
 _DOMAIN = "atb_py.export"
@@ -76,9 +76,9 @@ def from_torch(
     # With this setting an example of size 1 may stand for any size.
     with torch.no_grad(), fx_config.patch(backed_size_oblivious=True), ExitStack() as cleanup:  # type: ignore[attr-defined]
         unnamed = pytree.tree_map_only(str, lambda _: torch.export.Dim.DYNAMIC, dynamic_shapes)
-        with _tracing(_DirectCalls()):
+        with _tracing(_DirectCalls()), recording_branches(model) as branches:
             program = torch.export.export(model, examples, dynamic_shapes=unnamed)
-        conditions = SizeConditions(program, dynamic_shapes)
+        conditions = SizeConditions(program, branches, dynamic_shapes)
         for module in {module for module, _ in _nodes(program)}:
             refuse_negative_indices(module)
         functional = _make_functional(program, translator, cleanup)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
-from functools import reduce
-from pathlib import Path
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
+from types import FrameType
 from typing import Any
 
 import onnx_ir as ir
@@ -25,7 +28,6 @@ _INDEX_ARGUMENTS = {
     **{f"aten::{name}": 2 for name in ("gather", "index_select", "index_add", "index_copy")},
     **{f"aten::{name}": 2 for name in ("scatter", "scatter_add", "scatter_reduce")},
 }
-_LIBRARIES = Path(torch.__file__).parent, Path(__file__).parents[1]
 _FUNCTIONS: dict[str, Callable[[Value, Value], Value]] = {
     "Add": operator.add,
     "Mul": operator.mul,
@@ -62,20 +64,48 @@ def refuse_negative_indices(module: torch.fx.GraphModule) -> None:
     module.recompile()
 
 
+@contextmanager
+def recording_branches(model: torch.nn.Module) -> Iterator[list[Any]]:
+    """While the model is traced, collect what its own code finds out about dynamic sizes.
+
+    PyTorch's list of guards will not do. Most of them choose between a view and a copy, on which no result depends,
+    and one of those may answer the model's question in advance.
+    """
+    branches: list[Any] = []
+
+    def watch(module: Any, inputs: Any) -> None:
+        sizes = [size for x in pytree.tree_leaves(inputs) for size in getattr(x, "shape", [x])]
+        for environment in {size.node.shape_env for size in sizes if isinstance(size, torch.SymInt)}:
+            environment.evaluate_sym_node = partial(evaluate, environment)
+
+    def evaluate(environment: Any, node: Any, *args: Any, **kwargs: Any) -> Any:
+        answer = type(environment).evaluate_sym_node(environment, node, *args, **kwargs)
+        if _is_asked_by_model(sys._getframe(1)):
+            is_test = node.pytype is bool
+            branches.append((node.expr if answer else ~node.expr) if is_test else sympy.Eq(node.expr, answer))
+        return answer
+
+    with model.register_forward_pre_hook(watch, prepend=True):
+        yield branches
+
+
+def _is_asked_by_model(frame: FrameType) -> bool:
+    modules = (str(caller.f_globals.get("__name__")) for caller, _ in traceback.walk_stack(frame))
+    asker = next(name for name in modules if name not in ("torch", "torch.fx.experimental.sym_node"))
+    return asker.partition(".")[0] not in ("torch", "atb_py")
+
+
 class SizeConditions:
     """The conditions on dynamic sizes under which a program is the model that it was traced from."""
 
-    def __init__(self, program: Any, dynamic_shapes: Any) -> None:
+    def __init__(self, program: Any, branches: Sequence[Any], dynamic_shapes: Any) -> None:
         self._axes: dict[Any, tuple[str, int]] = {}  # The input and the axis of each symbol.
-        environment = None
         for node in program.graph.find_nodes(op="placeholder"):
             for axis, size in enumerate(getattr(node.meta.get("val"), "shape", ())):
                 if isinstance(size, torch.SymInt):
-                    environment = size.node.shape_env
-                    self._axes.setdefault(size.node._expr, (node.name, axis))
-        # PyTorch's own guards mostly choose between a view and a copy, on which no result depends.
-        branches = [x.expr for x in environment.guards if _is_in_model(x.sloc.framework_loc)] if environment else []
-        conditions = [*branches, *_declared_ranges(program.range_constraints, dynamic_shapes)]
+                    for symbol in (size.node._expr, size.node.expr):  # Before and after equal sizes were merged.
+                        self._axes.setdefault(symbol, (node.name, axis))
+        conditions = dict.fromkeys([*branches, *_declared_ranges(program.range_constraints, dynamic_shapes)])
         self._conditions = [x for x in conditions if x.free_symbols and x.free_symbols <= set(self._axes)]
 
     def enforce(self, graph: ir.Graph) -> None:
@@ -100,10 +130,6 @@ class SizeConditions:
                     old.name = f"{old.name}_unguarded"
                 graph.outputs[index] = new
         graph.extend(nodes.nodes)
-
-
-def _is_in_model(frame: Any) -> bool:
-    return not any(map(Path(frame.filename).is_relative_to, _LIBRARIES))
 
 
 def _declared_ranges(ranges: Mapping[Any, Any], dynamic_shapes: Any) -> Iterator[Any]:
