@@ -126,6 +126,37 @@ def test_a_captured_array_may_be_scratch_but_not_state():
         export(atb_py.graph(lambda x: add(add(x, total, out=total), x)), [ints(2, 3)])
 
 
+def test_state_in_overlapping_captured_arrays_is_refused():
+    memory = ints(3, 3)
+    earlier, later = memory[:2], memory[1:]
+
+    with pytest.raises(ExportError, match="updates a captured array"):
+        export(atb_py.graph(lambda x: add(add(x, earlier), x, out=later)), [ints(2, 3)])
+
+
+def test_an_input_that_cannot_hold_what_is_written_to_it_is_refused():
+    with pytest.raises(ExportError, match=r"z must have the shape of what is written to it, \[2, 3\]"):
+        export(atb_py.graph(lambda x, z: add(x, x, out=z)), [ints(2, 3), ints(3, 2)])
+
+
+@pytest.mark.parametrize("others", [None, [halves(5, 3)]])
+def test_an_export_follows_the_function_as_it_was_when_the_graph_was_made(others):
+    graphs, weights = [], halves(2, 3)
+    for weight in weights:
+
+        def layer(x):
+            total = np.zeros(3, f16)
+            for _ in range(2):
+                fn.add(total, weight, out=total)  # noqa: B023
+            return fn.add(x, total) if x.dtype == np.float16 and isinstance(x, np.ndarray) else fn.negative(x)
+
+        graphs.append(atb_py.graph(layer))
+
+    model = check_export(graphs[0], [halves(2, 3)], others)
+
+    assert_same_results(run_model(model, halves(2, 3)), [halves(2, 3) + 2 * weights[0]])
+
+
 def test_atb_nodes_carry_their_parameter_and_share_bodies():
     graph = atb_py.graph(lambda x, g: fn.rms_norm(fn.rms_norm(fn.rms_norm(x, g, 0.5), g, 0.5), g, 0.25))
 

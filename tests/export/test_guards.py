@@ -83,7 +83,11 @@ REFUSED = {
     ),
     "a mask that would enlarge": (lambda x, m: fn.masked_fill(x, m, 2), [h(3), h(3) > 0], [h(1), h(4) > 0]),
     "chunks that are not equal": (lambda x: fn.sin(x.chunk(2)[0]), [h(4, 3)], [h(5, 3)]),
-    "nothing to sum": (lambda x: atb_py.Operation("ReduceOperation", {"reduceType": "REDUCE_SUM", "axis": [1]})(x), [h(2, 3)], [h(2, 0)]),
+    "nothing to sum": (
+        lambda x: atb_py.Operation("ReduceOperation", {"reduceType": "REDUCE_SUM", "axis": [1]})(x),
+        [h(2, 3)],
+        [h(2, 0)],
+    ),
 }
 
 

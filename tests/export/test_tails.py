@@ -56,7 +56,9 @@ def test_experts_are_ranked_by_tiny_gates():
 def test_a_row_of_tiny_values_is_quantised():
     x = np.array([[1e-38, -4e-39, 0, 2e-39]]).astype(bf16)
 
-    check_export(atb_py.Operation("ElewiseOperation", {"elewiseType": "ELEWISE_DYNAMIC_QUANT"}), [x], precision="quantising")
+    check_export(
+        atb_py.Operation("ElewiseOperation", {"elewiseType": "ELEWISE_DYNAMIC_QUANT"}), [x], precision="quantising"
+    )
 
 
 def test_a_packed_scale_may_be_any_float():
@@ -105,7 +107,18 @@ def test_a_draw_never_lands_on_an_entry_of_probability_zero():
 
 
 # Where a sum meets an infinity, whether it gives NaN depends on the order of its terms.
-ELEMENTWISE = ("Elewise", "Activation", "SwigluQuant", "Where", "Fill", "Softmax", "FaUpdate", "Reduce", "Sort", "GroupTopk")
+ELEMENTWISE = (
+    "Elewise",
+    "Activation",
+    "SwigluQuant",
+    "Where",
+    "Fill",
+    "Softmax",
+    "FaUpdate",
+    "Reduce",
+    "Sort",
+    "GroupTopk",
+)
 
 
 @pytest.mark.slow
@@ -117,7 +130,11 @@ def test_extreme_values_give_what_the_kernels_give(label):
 
     check_agreement(operation, model, inputs, precision, session)
     for index, x in enumerate(inputs):
-        for value in (0, -0.0, np.inf, -np.inf, np.nan, 6e4, -6e4, 1e-7, -20) if x is not None and "float" in x.dtype.name else ():
+        for value in (
+            (0, -0.0, np.inf, -np.inf, np.nan, 6e4, -6e4, 1e-7, -20)
+            if x is not None and "float" in x.dtype.name
+            else ()
+        ):
             for step in (1, 3):
                 changed = x.copy()
                 changed.flat[::step] = value

@@ -201,16 +201,22 @@ def test_nothing_of_the_machine_is_in_the_model():
     class Private(torch.nn.Module):
         def __init__(self):
             super().__init__()
-            self.bias = torch.nn.Parameter(torch.frombuffer(bytearray(b"Not for customers...12345678"), dtype=torch.float32)[5:])
+            self.bias = torch.nn.Parameter(
+                torch.frombuffer(bytearray(b"Not for customers...12345678"), dtype=torch.float32)[5:]
+            )
 
         def forward(self, x):
             """Not for customers."""
-            return torch.cond(x.sum() > 0, lambda x: ops.sin(x) * 2, lambda x: x + 1, (x,)) + self.bias  # Not for customers.
+            return (
+                torch.cond(x.sum() > 0, lambda x: ops.sin(x) * 2, lambda x: x + 1, (x,)) + self.bias
+            )  # Not for customers.
 
     model = check(Private(), (torch.randn(2),), atb_domain=True)
 
     content = model.SerializeToString()
-    assert not [x for x in ("customers", "Private", ".py", os.path.dirname(__file__), sys.prefix) if x.encode() in content]
+    assert not [
+        x for x in ("customers", "Private", ".py", os.path.dirname(__file__), sys.prefix) if x.encode() in content
+    ]
 
 
 def test_a_negative_index_fails_in_our_operators_and_in_pytorchs():

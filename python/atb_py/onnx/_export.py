@@ -8,7 +8,6 @@ from typing import Any
 
 import onnx
 import onnx_ir as ir
-from google.protobuf.message import Message
 from onnx_ir.passes import common as passes
 
 from atb_py._errors import param_error
@@ -119,14 +118,14 @@ def _finish(model: ir.Model, translator: Translator) -> onnx.ModelProto:
     return proto
 
 
-def _remove_notes(message: Message) -> None:
+def _remove_notes(message: Any) -> None:
     """PyTorch and onnxscript note paths, source lines and docstrings on the parts of a model, at any depth."""
     for field in message.DESCRIPTOR.fields:
         if field.name in ("doc_string", "metadata_props"):
             message.ClearField(field.name)
         elif field.message_type is not None:
             content = getattr(message, field.name)
-            if not isinstance(content, Message):
+            if isinstance(content, Sequence):
                 for part in content:
                     _remove_notes(part)
             elif message.HasField(field.name):

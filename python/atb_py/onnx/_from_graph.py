@@ -8,12 +8,14 @@ from typing import Any
 import onnx_ir as ir
 
 from atb_py import _arrays
+from atb_py._array_kinds import kind_of
 from atb_py._errors import Status, error_for, param_error
 from atb_py._graph import Graph
 from atb_py._operation import Operation
 from atb_py._tensor import TensorDesc
 from atb_py.onnx._builder import OPSET, Builder, builder, onnx_type
-from atb_py.onnx._guards import declare_input, guarded
+from atb_py.onnx._errors import ExportError
+from atb_py.onnx._guards import declare_input, guarded, require_equal
 from atb_py.onnx._names import unique
 from atb_py.onnx._sizes import Size, named
 from atb_py.onnx._tracer import Memory, Tracer, View, dense_input, is_dense
@@ -36,8 +38,8 @@ def from_graph(operation: Operation, examples: Sequence[Any], dynamic_shapes: An
             desc = _arrays.describe(dense_input(given, role, label), role, label)
             if given is not None and (desc.shape or not role.optional):
                 value = _input(name, desc, _shape(desc, axes, sizes, label))
-                arguments[name] = View(Memory(value, is_dense=is_dense(given)))
-        inputs = [view.memory.value.raw for view in arguments.values()]
+                arguments[name] = View(Memory(value, is_dense=is_dense(given), kind=kind_of(given)))
+        inputs = {name: view.memory.value for name, view in arguments.items()}
         results = Tracer(operation.name, translator).run(operation, [arguments.get(name) for name in names])
 
         updated = {view: f"{name}_out" for name, view in arguments.items() if view.memory.is_written}
@@ -48,9 +50,13 @@ def from_graph(operation: Operation, examples: Sequence[Any], dynamic_shapes: An
         ]
         outputs += updated.items()
         main.origin = ""
+        for name, view in arguments.items():
+            _require_unchanged_desc(name, inputs[name], view.memory.value)
         values = [view.read() for view, _ in outputs]  # Reading a view may add guards.
         declared = list(map(_output, unique([name for _, name in outputs], names), values))
-    graph = ir.Graph(inputs, declared, nodes=main.nodes, opset_imports={"": OPSET}, name=operation.name)
+    graph = ir.Graph(
+        [x.raw for x in inputs.values()], declared, nodes=main.nodes, opset_imports={"": OPSET}, name=operation.name
+    )
     return ir.Model(graph, ir_version=10)
 
 
@@ -90,6 +96,14 @@ def _input(name: str, desc: TensorDesc, shape: Sequence[Size]) -> Value:
     value = Value(_describe(ir.Value(), name, desc.dtype, shape), desc.dtype, tuple(shape), desc.format)
     declare_input(value.raw, value.shape)
     return value
+
+
+def _require_unchanged_desc(name: str, old: Value, new: Value) -> None:
+    if new.dtype != old.dtype:
+        raise ExportError(
+            f"{name} is {old.dtype}, but the result that is written to it is {new.dtype}; make them equal"
+        )
+    require_equal(old.shape, new.shape, f"{name} must have the shape of what is written to it, {list(new.shape)}")
 
 
 def _output_name(operation: Operation, index: int, count: int) -> str:

@@ -132,7 +132,7 @@ class TorchCall:
         if any(isinstance(x, tuple(_SYMBOLS)) for x in pytree.tree_leaves(function.constants)):
             raise ExportError(f"{self._name}: an argument depends on a dynamic size, but ATB's parameters are fixed")
         views = {
-            name: View(Memory(Value(x.raw, x.dtype, x.shape, kind[1]), is_dense=_is_dense(tensor)))
+            name: View(Memory(Value(x.raw, x.dtype, x.shape, kind[1]), is_dense=_is_dense(tensor), kind=torch.Tensor))
             for name, kind, tensor in zip(function.names, function.kinds, tensors, strict=True)
             for x in [arguments[name]]
         }

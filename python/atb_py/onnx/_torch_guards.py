@@ -12,7 +12,7 @@ from types import FrameType
 from typing import Any
 
 import onnx_ir as ir
-import sympy
+import sympy  # type: ignore[import-untyped]
 import torch
 from torch.utils import _pytree as pytree
 

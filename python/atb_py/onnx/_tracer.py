@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
 
 from atb_py import _arrays, _interop
+from atb_py._array_kinds import dtype_of_kind, kind_of
 from atb_py._graph import Graph
 from atb_py._native import core
 from atb_py._operation import EventOperation, Operation
 from atb_py._roles import TensorRole
+from atb_py._snapshot import live_array
 from atb_py._tensor import Tensor, TensorDesc
-from atb_py._traced import Chunk, Reshape, TracedTensor
+from atb_py._traced import Chunk, Reshape, TracedTensor, WithoutValues
 from atb_py._views import share_memory
 from atb_py.onnx._errors import ExportError
 from atb_py.onnx._sizes import Dynamic, Shape, example, resolve
@@ -30,10 +33,11 @@ class Memory:
     is_written: bool = False
     first_value_is_read: bool = False
     is_dense: bool = True  # Whether the array that it stands for is contiguous.
+    kind: type = object  # The class of that array.
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class View(WithoutValues):
     """What a traced function gets for a tensor: like ``TracedTensor``, but with dynamic sizes in its shape."""
 
     memory: Memory
@@ -48,8 +52,12 @@ class View:
         return len(self.shape)
 
     @property
-    def dtype(self) -> str:
-        return self.memory.value.dtype
+    def dtype(self) -> Any:
+        return dtype_of_kind(self._kind, self.memory.value.dtype)
+
+    @property
+    def _kind(self) -> type:
+        return self.memory.kind
 
     @property
     def format(self) -> str:
@@ -57,12 +65,15 @@ class View:
 
     @property
     def desc(self) -> TensorDesc:
-        return TensorDesc._make((self.shape, self.dtype, self.format))
+        return TensorDesc._make((self.shape, self.memory.value.dtype, self.format))
+
+    def __len__(self) -> int:
+        return int(self.shape[0])
 
     def reshape(self, *shape: Any) -> View:
         if len(shape) == 1 and (callable(shape[0]) or np.iterable(shape[0])):
             (shape,) = shape
-        return replace(self, views=(*self.views, Reshape(shape if callable(shape) else tuple(shape))))
+        return replace(self, views=(*self.views, Reshape(tuple(shape(self.shape) if callable(shape) else shape))))
 
     def chunk(self, parts: int) -> tuple[View, ...]:
         return tuple(replace(self, views=(*self.views, Chunk(parts, part))) for part in range(parts))
@@ -97,8 +108,6 @@ class View:
 
     def _has_no_values(self, *arguments: Any, **options: Any) -> NoReturn:
         raise ExportError("a tensor has no values while it is exported; compute with ATB operations only")
-
-    __array__ = __bool__ = __float__ = __int__ = __getitem__ = _has_no_values
 
 
 class Tracer:
@@ -145,12 +154,14 @@ class Tracer:
         run = self._call_graph if isinstance(operation, Graph) else self._call_operator
         outputs = run(operation, inputs)
         targets = [self._view(target, TensorRole("")) for target in out or [None] * len(outputs)]
-        results = []
+        results, kind = [], next((view.memory.kind for view in inputs if view is not None), object)
         for target, (value, home) in zip(targets, outputs, strict=True):
             target = home if target is None else target
             if target is not None and value is not None:
                 target.write(value)
-            results.append(View(Memory(value)) if target is None and value is not None else target)
+            elif value is not None:
+                target = View(Memory(value, kind=kind if value.format == "nd" else Tensor))
+            results.append(target)
         return results
 
     def _call_operator(self, operation: Operation, inputs: list[View | None]) -> list[tuple[Value | None, View | None]]:
@@ -173,16 +184,29 @@ class Tracer:
 
     def _call_graph(self, graph: Any, inputs: list[View | None]) -> list[tuple[Value | None, View | None]]:
         before = [None if view is None else view.memory.value for view in inputs]
-        if graph.depends_on_shapes:
-            results = [self._view(result, TensorRole("")) for result in _as_list(graph._function(*inputs))]
+        fixed = graph.specialize(*map(_example_of, inputs))
+        if graph.depends_on_shapes and any(isinstance(n, Dynamic) for x in inputs if x is not None for n in x.shape):
+            results = self._retrace(graph, fixed, inputs)
         else:
-            results = self._replay(graph, inputs)
+            results = self._replay(fixed, inputs)
         written = [x for x, old in zip(inputs, before, strict=True) if x is not None and x.memory.value is not old]
         return [(None, None) if x is None else (x.read(), x if x in written else None) for x in results]
 
+    def _retrace(self, graph: Any, fixed: Graph, inputs: list[View | None]) -> list[View | None]:
+        """Run the graph's function on dynamic sizes. ``fixed`` is its trace for the examples."""
+        known = set(self._constants)
+        results = [self._view(result, TensorRole("")) for result in _as_list(graph._function(*inputs))]
+        for key in self._constants.keys() - known:
+            array, view = self._constants[key]
+            # An array that the other trace did not meet is one that the function makes in each call.
+            if view.memory.is_written and not any(x is not None and share_memory(array, x) for x in fixed._constants):
+                del self._constants[key]
+        return results
+
     def _replay(self, graph: Graph, inputs: list[View | None]) -> list[View | None]:
         tensors = dict(zip((argument.id for argument in graph.arguments), inputs, strict=True))
-        tensors |= {id: self._view(value, TensorRole("")) for id, value in graph.constants.items()}
+        for id, array in graph.constants.items():
+            tensors[id] = self._capture(array) if id in graph._trace.scratch else self._view(array, TensorRole(""))
 
         def view_of(traced: TracedTensor | None) -> View | None:
             if traced is None or (view := tensors.get(traced.id)) is None:
@@ -198,11 +222,22 @@ class Tracer:
     def _view(self, value: Any, role: TensorRole) -> View | None:
         if value is None or isinstance(value, View):
             return value
-        array = dense_input(value, role, f"{self.name}: a captured array")  # A list takes the dtype of each use.
+        # A list takes the dtype of each use.
+        array = dense_input(live_array(value), role, f"{self.name}: a captured array")
         if id(array) not in self._constants:
-            captured = self._translator.capture(array, lambda: _to_numpy(array), _arrays.describe(array))
-            self._constants[id(array)] = array, View(Memory(captured, is_dense=is_dense(array)))
+            self._constants[id(array)] = array, self._capture(array)
         return self._constants[id(array)][1]
+
+    def _capture(self, array: Any) -> View:
+        captured = self._translator.capture(array, lambda: _to_numpy(array), _arrays.describe(array))
+        return View(Memory(captured, is_dense=is_dense(array), kind=kind_of(array)))
+
+
+def _example_of(view: View | None) -> Any:
+    """Return what ``Graph.specialize`` takes for an array of the example's shape and kind."""
+    if view is None:
+        return None
+    return SimpleNamespace(desc=view.desc._replace(shape=tuple(map(example, view.shape))), _kind=view.memory.kind)
 
 
 def dense_input(value: Any, role: TensorRole, label: str) -> Any:

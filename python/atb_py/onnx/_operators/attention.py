@@ -137,7 +137,7 @@ def _prefix(p: Any, given: Inputs, key_heads: int) -> Value:
     require_shape(caches[0].shape, value_cache=caches[1])
     queries = Packed(given["seq_len"], "seqLen")
     require_queries_among_keys(queries.lengths, lengths, "kvSeqLen")
-    pages = Pages.of(given["block_tables"], lengths, *caches[0].shape[:2])
+    pages = Pages.of(given["block_tables"], lengths, caches[0].shape[0], caches[0].shape[1])
     key, value = (pages.load(as_tokens(slots_of(cache), key_heads)) for cache in caches)
     return _attend(p, given, queries, lengths, key, value, pages.present)
 
