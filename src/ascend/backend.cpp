@@ -1,8 +1,9 @@
-// The Ascend build's answers to atb_py/ext.h.
+// The Ascend build's answers to atb_py/ext.h and atb_py/unused_input.h.
 #include <stdexcept>
 #include <utility>
 
 #include "atb_py/ext.h"
+#include "atb_py/unused_input.h"
 
 namespace atb_py {
 namespace {
@@ -39,6 +40,8 @@ atb::Status SynchronizeStream(aclrtStream stream)
 }
 
 void SetInterruptCheck(bool (*)()) {}
+
+void RefuseUnusedInput(atb::Operation &) {}
 
 WaitingScope::WaitingScope() : outer_(false) {}
 WaitingScope::~WaitingScope() { static_cast<void>(outer_); }

@@ -10,6 +10,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "atb_py/unused_input.h"
 #include "json/suggest.h"
 
 namespace atb_py::json {
@@ -317,9 +318,15 @@ template <class Real> std::string WriteFloat(Real value)
 
 } // namespace
 
-void ReadParam(const std::string &text, const Type &type, void *param, bool strict)
+void ReadParam(const std::string &text, const Type &type, void *param, bool strict, bool *refusesUnusedInput)
 {
-    ReadStruct(ParseObject(text), type, param, "", strict);
+    Json object = ParseObject(text);
+    if (const auto flag = object.find(REFUSE_UNUSED_INPUT);
+        refusesUnusedInput != nullptr && flag != object.end() && flag->is_boolean()) {
+        *refusesUnusedInput = flag->get<bool>();
+        object.erase(flag);
+    }
+    ReadStruct(object, type, param, "", strict);
 }
 
 std::string WriteParam(const Type &type, const void *param)

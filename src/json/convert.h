@@ -8,8 +8,9 @@
 
 namespace atb_py::json {
 
-/// Sets the fields of `param` that the text names, and leaves the others.
-void ReadParam(const std::string &text, const Type &type, void *param, bool strict);
+/// Sets the fields of `param` that the text names, and leaves the others. With `refusesUnusedInput` the text may also
+/// hold the key REFUSE_UNUSED_INPUT, whose value goes there.
+void ReadParam(const std::string &text, const Type &type, void *param, bool strict, bool *refusesUnusedInput = nullptr);
 
 /// Every field but `rsv`.
 std::string WriteParam(const Type &type, const void *param);

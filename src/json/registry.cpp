@@ -6,6 +6,7 @@
 
 #include "atb_py/ext.h"
 #include "atb_py/json.h"
+#include "atb_py/unused_input.h"
 #include "signatures/signature.h"
 #include "json/convert.h"
 #include "json/plugins.h"
@@ -112,11 +113,11 @@ atb::Status CreateFirst(const Recipe &recipe, OwnedOperation &operation)
 }
 
 std::shared_ptr<void> ReadStruct(const json::Type &type, const std::string &text, const JsonOptions &options,
-                                 Recipe &recipe)
+                                 Recipe &recipe, bool *refusesUnusedInput = nullptr)
 {
     const std::shared_ptr<void> param = type.makeDefault();
     json::ReadParam(options.base, type, param.get(), options.strict);
-    json::ReadParam(text, type, param.get(), options.strict);
+    json::ReadParam(text, type, param.get(), options.strict, refusesUnusedInput);
     recipe.param = json::WriteParam(type, param.get());
     return param;
 }
@@ -125,8 +126,15 @@ atb::Status CreateBuiltIn(const std::string &text, const JsonOptions &options, R
                           OwnedOperation &operation)
 {
     const BuiltIn builtIn = FindBuiltIn(recipe.name);
-    const std::shared_ptr<void> param = ReadStruct(builtIn.type, text, options, recipe);
-    recipe.create = [param, create = builtIn.entry.create](atb::Operation **made) { return create(param.get(), made); };
+    bool refusesUnusedInput = false;
+    const std::shared_ptr<void> param = ReadStruct(builtIn.type, text, options, recipe, &refusesUnusedInput);
+    recipe.create = [param, refusesUnusedInput, create = builtIn.entry.create](atb::Operation **made) {
+        const atb::Status status = create(param.get(), made);
+        if (status == atb::NO_ERROR && refusesUnusedInput) {
+            RefuseUnusedInput(**made);
+        }
+        return status;
+    };
     const atb::Status status = CreateFirst(recipe, operation);
     if (status == atb::NO_ERROR) {
         SetRoles(recipe, builtIn.entry.signature(param.get()));

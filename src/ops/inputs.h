@@ -42,6 +42,9 @@ public:
     /// Throws unless a host input has its `hostData`.
     void RequireHostData(TensorKey key) const;
 
+    /// Whether input that ATB would pass over is an error; see atb_py::RefuseUnusedInput.
+    bool refusesUnused = false;
+
 private:
     size_t Index(TensorKey key, bool isOutput) const;
 

@@ -6,6 +6,8 @@
 
 #include "atb/graph/nested_operation.h"
 #include "mki/host_kernel.h"
+#include "runtime/memory.h"
+#include "runtime/tasks.h"
 
 namespace atb {
 namespace {
@@ -112,15 +114,20 @@ void KernelPlan::RequireBytes(const char *input, int64_t bytes)
 void KernelPlan::AddKernel(const char *kernel, std::shared_ptr<const void> tiling, const std::type_info &tilingType,
                            int64_t blocks, const Operands &inputs, const Operands &outputs)
 {
+    if (blocks != 0) {
+        builder_.Add(MakeStep(kernel, std::move(tiling), tilingType, blocks, inputs, outputs));
+    }
+}
+
+Step KernelPlan::MakeStep(const char *kernel, std::shared_ptr<const void> tiling, const std::type_info &tilingType,
+                          int64_t blocks, const Operands &inputs, const Operands &outputs)
+{
     const Mki::HostKernel *code = Mki::FindHostKernel(request_.name, kernel);
     ATB_REQUIRE(code != nullptr, ERROR_INTERNAL_ERROR, "op_list.yaml does not list {} for it with 'host: true'",
                 kernel);
     ATB_REQUIRE(*code->tilingType == tilingType, ERROR_INTERNAL_ERROR, "{} was given a tiling of another type", kernel);
     ATB_REQUIRE(blocks >= 0 && blocks <= UINT32_MAX, ERROR_INVALID_TENSOR_SIZE, "{} would need {} blocks", kernel,
                 blocks);
-    if (blocks == 0) {
-        return;
-    }
     Step step;
     std::vector<Mki::OperandInfo> infos;
     step.operands.reserve(inputs.size() + outputs.size());
@@ -134,6 +141,20 @@ void KernelPlan::AddKernel(const char *kernel, std::shared_ptr<const void> tilin
     }
     step.launch =
         Mki::MakeHostLaunch(*code, std::move(tiling), static_cast<uint32_t>(blocks), std::move(infos), inputs.size());
+    return step;
+}
+
+void KernelPlan::AddUnchecked(Step step)
+{
+    step.submit = [launch = std::exchange(step.launch, nullptr)](const Submission &submission) {
+        std::vector<uint8_t *> operands;
+        for (const Pointers &operand : submission.operands) {
+            operands.push_back(atb_py::runtime::KernelAddress(operand.device));
+        }
+        const aclError error =
+            atb_py::runtime::Enqueue(submission.stream, [launch, operands] { launch->Run(operands.data()); });
+        ATB_REQUIRE(error == ACL_SUCCESS, ERROR_RT_FAIL, "the stream refused the work with ACL error {}", error);
+    };
     builder_.Add(std::move(step));
 }
 

@@ -37,6 +37,15 @@ public:
         AddKernel(kernel, std::make_shared<const Tiling>(std::move(tiling)), typeid(Tiling), blocks, inputs, outputs);
     }
 
+    /// Runs one block of a kernel that cannot fail, on host inputs that may be on the device too. It gets their copies
+    /// there, or null.
+    template <class Tiling>
+    void AddForDeviceCopies(const char *kernel, Tiling tiling, const Operands &inputs, const Operands &outputs)
+    {
+        AddUnchecked(
+            MakeStep(kernel, std::make_shared<const Tiling>(std::move(tiling)), typeid(Tiling), 1, inputs, outputs));
+    }
+
     /// Runs another operator as a part of this one.
     template <class Param> void AddOperation(const Param &param, const Operands &inputs, const Operands &outputs)
     {
@@ -73,6 +82,10 @@ private:
     void AddInPlaceCopies();
     void AddKernel(const char *kernel, std::shared_ptr<const void> tiling, const std::type_info &tilingType,
                    int64_t blocks, const Operands &inputs, const Operands &outputs);
+    Step MakeStep(const char *kernel, std::shared_ptr<const void> tiling, const std::type_info &tilingType,
+                  int64_t blocks, const Operands &inputs, const Operands &outputs);
+    /// Adds a kernel's step so that Execute does not ask for its inputs to be on the device.
+    void AddUnchecked(Step step);
     void AddPart(std::unique_ptr<Operation> operation, const Operands &inputs, const Operands &outputs);
 
     const SetupRequest &request_;

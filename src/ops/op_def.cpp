@@ -2,6 +2,7 @@
 
 #include "atb/operation/op_param_funcs.h"
 #include "atb/operation/operation_base.h"
+#include "atb_py/unused_input.h"
 
 namespace atb {
 namespace {
@@ -25,6 +26,12 @@ public:
     {
         signature_ = definition_.SignatureOf(param.get());
         param_ = std::move(param);
+        ForgetPlans();
+    }
+
+    void RefuseUnusedInput()
+    {
+        refusesUnused_ = true;
         ForgetPlans();
     }
 
@@ -53,7 +60,8 @@ private:
 
     PlanPtr PlanKernels(const SetupRequest &request) const
     {
-        const Inputs in(signature_, request.pack);
+        Inputs in(signature_, request.pack);
+        in.refusesUnused = refusesUnused_;
         SVector<TensorDesc> inferred;
         InferOutputs(in, inferred);
         for (size_t i = 0; i < inferred.size(); ++i) {
@@ -77,6 +85,7 @@ private:
     const OpDefBase &definition_;
     OpDefBase::ParamPtr param_;
     atb_py::Signature signature_;
+    bool refusesUnused_ = false;
 };
 
 template <class Op, class Base> Op &RequireDefined(Base *operation, const OpDefBase &definition)
@@ -122,3 +131,10 @@ const void *OpDefBase::ParamOf(const Operation *operation) const
 }
 
 } // namespace atb
+
+void atb_py::RefuseUnusedInput(atb::Operation &operation)
+{
+    if (auto *defined = dynamic_cast<atb::DefinedOperation *>(&operation)) {
+        defined->RefuseUnusedInput();
+    }
+}

@@ -256,7 +256,9 @@ def test_fill_with_a_mask(rng, dtype, mask_dtype, mask_shape):
 
 
 def test_fill_saturates_int32():
-    filled = [F.masked_fill(np.ones(1, i32), np.ones(1, bool), value).item() for value in (-1e30, 1e30)]
+    fills = [atb_py.Operation("FillOperation", {"value": [value]}) for value in (-1e30, 1e30)]
+
+    filled = [fill(np.ones(1, i32), np.ones(1, bool)).item() for fill in fills]
 
     assert filled == [-(2**31), 2**31 - 1]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import atb_py
-from support import assert_close, assert_status, bf16, desc, f16, run_python
+from support import assert_close, assert_status, bf16, desc, f16, raises_status, run_python
 from support.attention import causal, normal
 
 FORWARD, BACKWARD = "LaserAttentionOperation", "LaserAttentionGradOperation"
@@ -71,6 +71,17 @@ PARAM = {"headNum": 4, "preTokens": 256}
 
 def tensor(*shape):
     return desc(shape, "bfloat16")
+
+
+@pytest.mark.parametrize(("row", "column"), [(255, 3), (100, 255)])
+def test_a_mask_that_is_not_causal_is_refused(row, column):
+    x, statistics = np.ones((1, 4, 256, 128), bf16), np.ones((2, 1, 4, 256), np.float32)
+    mask = np.triu(np.ones((256, 256)), 1)
+    mask[row, column] = 1 - mask[row, column]
+    with raises_status("PARAM", rf"attenMask\[{row}, {column}\]"):
+        atb_py.Operation(FORWARD, PARAM)(x, x, x, *ABSENT, mask.astype(bf16), *ABSENT)
+    with raises_status("PARAM", rf"attenMask\[{row}, {column}\]"):
+        atb_py.Operation(BACKWARD, PARAM)(x, x, x, x, *ABSENT, mask.astype(f16), *statistics, x, x, *ABSENT)
 
 
 def test_the_placeholder_may_have_any_shape():

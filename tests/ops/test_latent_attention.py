@@ -5,7 +5,7 @@ import pytest
 
 import atb_py
 from support import assert_close, assert_status, bf16, desc, f16, f32, i8, i32, raises_status, u32
-from support.attention import Pages, as_mask, assert_matches, causal, log_sum, normal, scores_of, split, weigh
+from support.attention import Pages, as_mask, assert_matches, causal, log_sum, normal, scores_of, split, triangle, weigh
 from support.matrices import nz_tensor
 
 each_dtype = pytest.mark.parametrize("dtype", [f16, bf16])
@@ -146,6 +146,44 @@ def test_prefill(rng, dtype, mask_type, window):
     assert_matches(output, (o for o, _ in batch.references(lambda m, n: causal(m, n, window=window) if mask else 0)))
 
 
+@each_dtype
+def test_prefill_reads_its_window_mask(rng, dtype):
+    batch, bias = Prefill(rng, dtype, 2, 2, [70], [70]), causal(70, 70, window=30)
+    bias[5:, 4] = -np.inf
+    run = atb_py.Operation(MLA, PREFILL | {"maskType": "MASK_TYPE_SWA_NORM", "windowSize": 30})
+    tensors = *batch.query_parts, *batch.key_parts, [70], [70]
+
+    output = run(*tensors, as_mask(bias, dtype, ones=dtype == bf16))
+
+    assert_matches(output, (o for o, _ in batch.references(lambda m, n: bias)))
+    with raises_status("PARAM", r"mask\[30, 0\] is 0, but windowSize 30 hides that key"):
+        run(*tensors, triangle(70, dtype))
+
+
+@pytest.mark.parametrize("name", [MLA, RING])
+@pytest.mark.parametrize(("dtype", "other_dtypes_value"), [(f16, 1), (bf16, -10000)])
+def test_a_triangle_in_the_other_dtypes_encoding_is_refused(rng, name, dtype, other_dtypes_value):
+    batch, mask = Prefill(rng, dtype, 2, 2, [9], [9]), np.triu(np.full((512, 512), other_dtypes_value), 1).astype(dtype)
+    param = PREFILL | {"maskType": "MASK_TYPE_MASK_FREE"} if name == MLA else {"headNum": 2, "calcType": 1}
+    with raises_status("PARAM", r"mask\[0, 1\] is .* hides that key"):
+        atb_py.Operation(name, param)(
+            *batch.query_parts, *batch.key_parts, *([[9], [9], mask] if name == MLA else [mask, [9]])
+        )
+
+
+def test_decoding_checks_each_sequences_table(rng):
+    step, tables = Decoding(rng, f16, keys=(5, 131), queries=(3, 2)), np.zeros((2, 131, 128), f16)
+    tables[0], tables[1, :129] = as_mask(causal(131, 128, -2), f16), as_mask(causal(129, 128, -1), f16)
+    param = {"calcType": "CALC_TYPE_SPEC", "maskType": "MASK_TYPE_MASK_FREE"}
+    step.check(step.run(tables, step.queries, **param), bias=ends_aligned)
+
+    tables[1, 40, 41] = 0
+    with raises_status("PARAM", r"mask\[1, 40, 41\] is 0"):
+        step.run(tables, step.queries, **param)
+    with raises_status("PARAM", r"mask\[0, 0\] is 0"):
+        step.run(np.zeros((131, 128), f16), step.queries, **param)
+
+
 def test_prefill_over_padded_keys(rng):
     batch = Prefill(rng, bf16, 4, 2, [70, 1], [99, 20])
     padded = [np.full((2, 100, part[0].size), np.nan, bf16) for part in batch.key_parts]
@@ -161,9 +199,7 @@ def test_prefill_over_padded_keys(rng):
 def test_first_ring(rng, dtype, is_causal):
     batch = Prefill(rng, dtype, 4, 2, [70, 2, 5], [99, 600, 0])
     run = atb_py.Operation(RING, RING_PARAM | {"calcType": "CALC_TYPE_FIRST_RING", "maskType": int(is_causal)})
-    output, lse = run(
-        *batch.query_parts, *batch.key_parts, np.zeros((512, 512), dtype), u32([batch.queries, batch.keys])
-    )
+    output, lse = run(*batch.query_parts, *batch.key_parts, triangle(512, dtype), u32([batch.queries, batch.keys]))
     outputs, log_sums = zip(*batch.references(lambda m, n: causal(m, n) if is_causal else 0), strict=True)
     assert_matches(output, outputs)
     assert_close(lse, np.concatenate(log_sums, 1))
@@ -176,7 +212,7 @@ def test_two_rings_make_the_whole(rng, dtype, in_place):
     first = atb_py.Operation(RING, RING_PARAM | {"calcType": 1, "maskType": 0})
     later = atb_py.Operation(RING, RING_PARAM | {"calcType": 0, "maskType": 1})
     previous = first(*batch.query_parts, *(part[:130] for part in batch.key_parts), mask, i32([[40], [130]]))
-    rest = [*batch.query_parts, *(part[130:] for part in batch.key_parts), np.zeros((512, 512), dtype), [40]]
+    rest = [*batch.query_parts, *(part[130:] for part in batch.key_parts), triangle(512, dtype), [40]]
 
     output, lse = later(*rest, *previous, out=previous if in_place else None)
 

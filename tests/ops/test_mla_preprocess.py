@@ -94,3 +94,9 @@ def test_refused_tensors(status, stage, modes, changes):
     case = Case(**modes)
     outputs = atb_py.Operation(NAME, case.param).infer_shape(list(case.inputs.values())) if stage == "IS" else None
     assert_status(status, stage, NAME, case.param, (case.inputs | changes).values(), outputs)
+
+
+@pytest.mark.parametrize("field", [{"kRotaryCoeff": 64}, {"transposeWuq": False}], ids=str)
+def test_the_generalised_form_refuses_fields_that_it_would_ignore(field):
+    inputs = Case(hidden=2048).inputs.values()
+    assert_status("PARAM", "S", NAME, {"cacheMode": "KROPE_CTKV"} | field, inputs, match="only the defaults")

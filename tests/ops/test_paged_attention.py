@@ -41,7 +41,15 @@ def test_random_shapes(seed):
     rng = np.random.default_rng(seed)
     kv_heads, keys = int(rng.integers(1, 11)), (2 ** rng.uniform(-1, 10, rng.integers(1, 4))).astype(int).tolist()
     heads, block_size = (kv_heads * int(2 ** rng.uniform(0, 4.5)), kv_heads), int(rng.choice([16, 48, 128, 7]))
-    step = Step(rng, (f16, bf16)[seed % 2], [*keys, 1], None, heads, rng.integers(1, 100, 2), block_size=block_size)
+    step = Step(
+        rng,
+        (f16, bf16)[seed % 2],
+        [*(n + 1 for n in keys), 1],
+        None,
+        heads,
+        rng.integers(1, 100, 2),
+        block_size=block_size,
+    )
     step.check(step.run())
 
 
@@ -97,6 +105,27 @@ def test_idle_sequences_keep_their_rows_if_there_is_room(rng, rows):
     assert_matches(step.run([1, 0, 1], batchRunStatusEnable=True), (references[b] for b in rows))
 
 
+@pytest.mark.parametrize("spare_rows", [0, 2])
+@pytest.mark.parametrize("mode", ["plain", "run status", "mask and logN", "speculative"])
+def test_a_sequence_without_keys_takes_no_rows(rng, mode, spare_rows):
+    step = Step(rng, f16, [0, 70, 0, 33], [0, 3, 0, 2] if mode == "speculative" else [0, 1, 0, 1])
+    mask, log_n, factors, biases = normal(rng, (4, 1, 70), f16), f32([9, 0.5, 9, 1.5]), np.ones(4), np.zeros((4, 1, 70))
+    extra, param = [], {}
+    if mode == "run status":
+        extra, param = [[1, 1, 0, 1]], {"batchRunStatusEnable": True}
+    elif mode == "mask and logN":
+        extra, param, factors, biases = [mask, log_n], {"maskType": 1, "scaleType": 1}, log_n, mask
+    elif mode == "speculative":
+        packed = normal(rng, (5 + spare_rows, 70), f16)
+        extra, param, biases = [packed, [1, 3, 4, 2]], {"calcType": 1, "maskType": 3}, split(packed, step.queries)
+    references = [attend(q, k, v, SCALE * factors[b], biases[b][:, : len(k)]) for b, (q, k, v) in enumerate(step)]
+    step.q = np.concatenate([step.q, step.q[:spare_rows]])
+
+    output = step.run(*extra, **param)
+
+    assert_matches(output, [*references, np.zeros((spare_rows, HEADS, SIZE))])
+
+
 @each_dtype
 @pytest.mark.parametrize(
     ("has_offsets", "wide_scales", "heads", "size"), [(False, False, 6, 40), (True, True, 6, 80), (True, False, 32, 40)]
@@ -119,7 +148,8 @@ def test_quantised(rng, dtype, offline):
     step = Step(rng, i8)
     qk, pv = rng.uniform(1e-4, 3e-4, (2, HEADS)).astype(f32) * f32([[1], [0.3 if offline else 40]])
     p_scale = rng.uniform(100, 127, HEADS).astype(f32) if offline else np.full(HEADS, 127)
-    output = step.run(qk, pv, *[p_scale] * offline, quantType=2 if offline else 3, outDataType=np.dtype(dtype).name)
+    param = {"quantType": 2 if offline else 3, "outDataType": np.dtype(dtype).name, "qScale": 0.5}
+    output = step.run(2 * qk, pv, *[p_scale] * offline, **param)
     factor = pv[:, None] / (1 if offline else 127)
     assert output.dtype == dtype
     assert_matches(

@@ -34,7 +34,7 @@ def random_case(rng, dtypes, tokens=700, heads=3, sizes=(96, 48), block_size=16)
 def test_tokens_go_to_their_slots_and_the_last_one_wins(rng, dtype, shape):
     sources, caches, slots, expected = random_case(rng, (dtype, dtype), **shape)
     lone_cache = caches[0].copy()
-    results = F.reshape_and_cache(*sources, *caches, slots)
+    results = Operation("ReshapeAndCacheOperation")(*sources, *caches, slots)
     for result, cache, wanted in zip(results, caches, expected, strict=True):
         assert result is cache
         assert_same_bits(cache, wanted)

@@ -36,6 +36,13 @@ def test_group_topk_breaks_ties_by_position(rng, dtype, experts, groups, k, n):
     assert_close(token, expected, "exact")
 
 
+def test_group_topk_refuses_other_positions():
+    token = np.arange(4, dtype=np.float16)[None]
+    with raises_status("PARAM", r"idxArr\[1\] is 0"):
+        atb_py.Operation("GroupTopkOperation", {"groupNum": 2, "k": 1})(token, POSITIONS * 0)
+    assert token.tolist() == [[0, 1, 2, 3]]
+
+
 def test_group_topk_writes_token_even_with_another_output():
     token, out = np.array([[1, 2]], f16), np.empty((1, 2), f16)
 
@@ -57,7 +64,14 @@ def test_choose_experts(rng, dtype, experts, groups, kept, n, k, normalize):
     chosen = np.take_along_axis(gates, expected, -1)
 
     weights, indices = F.choose_experts(
-        x, bias, k, groups=groups, kept_groups=kept, summed_per_group=n, normalize=normalize, scale=2.5
+        x,
+        bias,
+        k,
+        groups=groups,
+        kept_groups=kept,
+        summed_per_group=n,
+        normalize=normalize,
+        scale=2.5 if normalize else 1,
     )
 
     assert_close(indices, expected)

@@ -7,6 +7,7 @@ import atb_py
 from support import assert_close, bf16, f16, f32, i8, i32, raises_status, u32
 from support.attention import (
     Pages,
+    alibi_tile,
     as_mask,
     assert_matches,
     attend,
@@ -15,6 +16,7 @@ from support.attention import (
     normal,
     scores_of,
     split,
+    triangle,
     weigh,
 )
 
@@ -159,7 +161,7 @@ def alibi(mask_type, queries, keys, shift=0):
 def test_compressed_alibi(rng, dtype, slope_dtype, mask_type):
     batch = Batch(rng, dtype, [300, 2])
     run = operation("PA_ENCODER", maskType=mask_type, isTriuMask=1, **HIGH_PRECISION)
-    output = run(batch.q, batch.k, batch.v, np.zeros((256, 256), dtype), [300, 2], SLOPES.astype(slope_dtype))
+    output = run(batch.q, batch.k, batch.v, alibi_tile(mask_type, dtype), [300, 2], SLOPES.astype(slope_dtype))
     batch.check(output, lambda b, m, n: alibi(mask_type, m, n))
 
 
@@ -202,8 +204,8 @@ def test_values_from_the_keys(rng, dtype):
 @pytest.mark.parametrize("latent", [False, True])
 def test_quantised(rng, dtype, offline, latent):
     batch = Batch(rng, i8)
-    qk, pv = rng.uniform(1e-4, 3e-4, (2, HEADS)).astype(f32) * f32([[1], [0.3 if offline else 40]])
-    p_scale = rng.uniform(100, 127, HEADS).astype(f32) if offline else np.full(HEADS, 127)
+    qk, pv = rng.uniform(1e-4, 3e-4, (2, HEADS)).astype(f32) * f32([[1], [40]])
+    step = 1 / rng.uniform(100, 127, HEADS).astype(f32) if offline else np.full(HEADS, 1 / 127)
     run = operation(
         "PA_ENCODER",
         quantType=2 if offline else 3,
@@ -214,11 +216,11 @@ def test_quantised(rng, dtype, offline, latent):
     tensors = [batch.q, batch.k] if latent else [batch.q, batch.k, batch.v]
     mask, offsets = as_mask(causal(150, 150), dtype, ones=dtype == bf16), np.ones(HEADS, i32)
 
-    output = run(*tensors, mask, LENGTHS, qk, offsets, pv, offsets, *[p_scale] * offline)
+    output = run(*tensors, mask, LENGTHS, qk, offsets, pv, offsets, *[step] * offline)
 
     def reference(q, k, v):
         scores = scores_of(q, k) * qk[:, None, None] * SCALE + causal(len(q), len(k))
-        return weigh(scores, k[..., :32] if latent else v, p_scale) * pv[:, None] / (1 if offline else 127)
+        return weigh(scores, k[..., :32] if latent else v, 1 / step) * (pv * step)[:, None]
 
     assert output.dtype == dtype
     assert_matches(output, (reference(*sequence) for sequence in batch))
@@ -250,7 +252,7 @@ def test_prefix(rng, dtype, mask_type):
     batch = Batch(rng, dtype, [70, 1, 20], [198, 300, 20])
     pages = Pages(rng, batch.keys, 128)
     is_alibi = mask_type in ALIBI_BIASES
-    mask = [] if "CAUSAL" in mask_type else [np.zeros((256, 256) if is_alibi else (128, 128), dtype)]
+    mask = [] if "CAUSAL" in mask_type else [alibi_tile(mask_type, dtype) if is_alibi else triangle(128, dtype)]
     run = operation("PREFIX_ENCODER", maskType=mask_type, isTriuMask=1, **HIGH_PRECISION)
     caches = pages.store(batch.k), pages.store(batch.v)
     output = run(batch.q, *caches, pages.tables, *mask, batch.queries, batch.keys, *[SLOPES] * is_alibi)

@@ -53,6 +53,18 @@ def as_mask(bias, dtype, *, ones=False):
     return np.where(np.isinf(bias), 1 if ones else -10000, 0).astype(dtype)
 
 
+def triangle(side, dtype):
+    """The compressed causal mask."""
+    return as_mask(causal(side, side), dtype, ones=dtype != np.float16)
+
+
+def alibi_tile(mask_type, dtype):
+    """The [256, 256] mask of one of the ALIBI_COMPRESS types."""
+    distance = distances(256, 256)
+    within = np.sqrt(np.abs(distance)) if mask_type.endswith("SQRT") else distance
+    return np.where(distance < 0, 60000, np.arange(256) if mask_type.endswith("ALIGN") else within).astype(dtype)
+
+
 def split(packed, lengths):
     return np.split(packed[: sum(lengths)], np.cumsum(lengths)[:-1])
 

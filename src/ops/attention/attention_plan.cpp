@@ -216,6 +216,33 @@ void RequireEachWithin(const std::vector<int64_t> &lengths, const char *name, co
     }
 }
 
+void RequireTokensUsed(In in, const std::vector<int64_t> &lengths, const char *name, const Desc &tensor, int64_t tokens)
+{
+    const int64_t sum = std::accumulate(lengths.begin(), lengths.end(), int64_t{0});
+    ATB_REQUIRE(!in.refusesUnused || sum == tokens, ERROR_INVALID_PARAM,
+                "{} asks for {} tokens in all, but {} has shape {}, which holds {}; the rest would be left unused, so "
+                "cut it off or correct the lengths",
+                name, sum, tensor.name, tensor.shape, tokens);
+}
+
+void RequireDecodedRowsUsed(In in, const std::vector<int64_t> &contextLens)
+{
+    if (!in.refusesUnused) {
+        return;
+    }
+    for (const char *name : {"query", "blockTables"}) {
+        ATB_REQUIRE(in[name][0] == in["contextLens"][0], ERROR_INVALID_TENSOR_DIM,
+                    "{} has {} rows, but contextLens has {} entries; give each sequence one of each", name, in[name][0],
+                    contextLens.size());
+    }
+    for (size_t b = 0; b < contextLens.size(); ++b) {
+        ATB_REQUIRE(contextLens[b] > 0, ERROR_INVALID_PARAM,
+                    "contextLens[{}] is 0, so that sequence's query would be left unused; take the sequence out of the "
+                    "batch, or count its new token",
+                    b);
+    }
+}
+
 PairedLengths::PairedLengths(In in, const char *name, Status negativeStatus)
 {
     const std::vector<int64_t> lengths = LengthsOf(in, name, negativeStatus);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/attention/attention.h"
+#include "ops/attention/mask_checks.h"
 #include "ops/op_def.h"
 
 namespace atb {
@@ -93,6 +94,12 @@ int64_t Longest(const std::vector<int64_t> &lengths);
 void RequireTokens(const std::vector<int64_t> &lengths, const char *name, const Desc &tensor, int64_t tokens);
 /// Throws unless each length is at most the `tokens` that `tensor` has for a sequence.
 void RequireEachWithin(const std::vector<int64_t> &lengths, const char *name, const Desc &tensor, int64_t tokens);
+
+/// If unused input is refused, throws unless the lengths add up to all the `tokens` of `tensor`.
+void RequireTokensUsed(In in, const std::vector<int64_t> &lengths, const char *name, const Desc &tensor,
+                       int64_t tokens);
+/// If unused input is refused, throws unless each sequence has keys, and one row of `query` and of `blockTables`.
+void RequireDecodedRowsUsed(In in, const std::vector<int64_t> &contextLens);
 
 /// From a host input of shape [batch], or [2, batch] with the queries' lengths first.
 struct PairedLengths {

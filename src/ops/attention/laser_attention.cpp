@@ -111,6 +111,15 @@ void ZeroPlaceholder(In in, const char *name, KernelPlan &plan)
     plan.Add("ZeroKernel", tiling, tiling.bytes.Blocks(), {}, {name});
 }
 
+void AddMaskCheck(In in, const LaserSizes &sizes, KernelPlan &plan)
+{
+    if (in.Has("attenMask")) {
+        Band band{Hiding::Flagged, sizes.window};
+        band.allowsAnyBefore = true;
+        AddBandCheck(plan, in["attenMask"], band, sizes.queries, sizes.keys, "this operator's causal mask");
+    }
+}
+
 void PlanForward(const train::LaserAttentionParam &p, In in, KernelPlan &plan)
 {
     const LaserSizes sizes = SizesOf(p, in);
@@ -125,6 +134,7 @@ void PlanForward(const train::LaserAttentionParam &p, In in, KernelPlan &plan)
         attention.AddSequence({b, 0, sizes.queries, 0, 0, 0, sizes.window > 0, sizes.window});
         attention.AddKeys({b, 0, 0, sizes.keys});
     }
+    AddMaskCheck(in, sizes, plan);
     ZeroPlaceholder(in, "softmaxOut", plan);
     attention.Launch();
 }
@@ -145,6 +155,7 @@ void PlanBackward(const train::LaserAttentionGradParam &p, In in, KernelPlan &pl
                                             sizes.StatisticStrides(),
                                             {}};
     kernels::DivideGradient(tiling, sizes.batch, sizes.kvHeads, sizes.queries, sizes.keys);
+    AddMaskCheck(in, sizes, plan);
     ZeroPlaceholder(in, "dpse", plan);
     plan.Add("AttentionGradientKernel", tiling, static_cast<int64_t>(tiling.tasks.size()),
              {"query", "key", "value", "attentionOutGrad", "attentionIn", "softmaxMax", "softmaxSum"},

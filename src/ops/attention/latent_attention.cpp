@@ -10,6 +10,31 @@ using Mode = atb_py::LatentAttentionMode;
 
 constexpr Status DIM = ERROR_INVALID_TENSOR_DIM, RANK = ERROR_INVALID_TENSOR_DIM_NUM;
 constexpr int64_t LATENT_SIZE = 512, HEAD_SIZE = 128, ROPE_SIZE = 64, BLOCK_SIZE = 128, MAX_BATCH = 8192;
+constexpr int64_t TRIANGLE_SIDE = 512;
+
+/// In prefill a float16 mask is added, and a bfloat16 one is multiplied by HIDING_FACTOR.
+Hiding PrefillHiding(const Desc &mask) { return mask.dtype == ACL_FLOAT16 ? Hiding::Added : Hiding::Flagged; }
+
+void AddTriangleCheck(KernelPlan &plan, const Desc &mask, int64_t queries, int64_t keys, const char *mode)
+{
+    AddBandCheck(plan, mask, {PrefillHiding(mask)}, std::min(queries, TRIANGLE_SIDE), std::min(keys, TRIANGLE_SIDE),
+                 mode);
+}
+
+/// MASK_TYPE_MASK_FREE's table for decoding, which has nothing to hide from single queries.
+void AddTableCheck(KernelPlan &plan, const Desc &mask, int64_t queries)
+{
+    if (queries <= 1) {
+        return;
+    }
+    const int64_t rows = 125 + 2 * queries;
+    ATB_REQUIRE(mask.Rank() >= 2 && mask[-2] >= rows && mask[-1] == BLOCK_SIZE, ERROR_RT_FAIL,
+                "mask has shape {}; for MASK_TYPE_MASK_FREE and {} queries use [{}, {}], or that for each sequence",
+                mask.shape, queries, rows, BLOCK_SIZE);
+    Band band{Hiding::Added};
+    band.startsLower = true;
+    AddBandCheck(plan, mask, band, mask[-2], BLOCK_SIZE, "MASK_TYPE_MASK_FREE");
+}
 
 void CheckParam(const Param &p)
 {
@@ -87,6 +112,7 @@ void PlanDecode(const Param &p, const Mode &mode, In in, KernelPlan &plan)
     const std::vector<int64_t> keys = LengthsOf(in, "contextLens");
     const std::vector<int64_t> queries = mode.isSpeculative ? LengthsOf(in, "qSeqlen") : std::vector<int64_t>(batch, 1);
     RequireTokens(queries, mode.isSpeculative ? "qSeqlen" : "contextLens", in["query"], tokens);
+    RequireDecodedRowsUsed(in, keys);
 
     AttentionPlan attention(plan, heads, 1, p.qkScale);
     const auto headsOf = [&](const Desc &cache) {
@@ -111,6 +137,8 @@ void PlanDecode(const Param &p, const Mode &mode, In in, KernelPlan &plan)
     const bool readsMask = p.maskType == p.MASK_TYPE_SPEC && !ignoresMask;
     if (readsMask) {
         attention.SetMask(in["mask"], 1, false, batch, tokens, Longest(keys));
+    } else if (p.maskType == p.MASK_TYPE_MASK_FREE && !ignoresMask) {
+        AddTableCheck(plan, in["mask"], Longest(queries));
     }
     std::vector<int64_t> isCausal(batch, ignoresMask || (p.maskType != p.UNDEFINED && !readsMask));
     if (ignoresMask && in.Has("maskUseStatus") && in.Raw("maskUseStatus").hostData != nullptr) {
@@ -195,6 +223,15 @@ void PlanPrefill(const Param &p, In in, KernelPlan &plan)
     }
     RequireTokens(queries, "qSeqLen", in["query"], in["query"][0]);
     (isPadded ? RequireEachWithin : RequireTokens)(keys, "kvSeqLen", key, key[isPadded ? 1 : 0]);
+    if (p.maskType == p.MASK_TYPE_MASK_FREE) {
+        AddTriangleCheck(plan, in["mask"], Longest(queries), Longest(keys), "MASK_TYPE_MASK_FREE");
+    } else if (p.maskType == p.MASK_TYPE_SWA_NORM) {
+        const Desc &mask = in["mask"];
+        const Hiding hiding = PrefillHiding(mask);
+        attention.SetMask(mask, hiding == Hiding::Added ? 1 : HIDING_FACTOR, false, batch, Longest(keys),
+                          Longest(keys));
+        AddWindowCheck(plan, mask, hiding, p.windowSize, Longest(keys));
+    }
     attention.AddPadding(0, token, in["query"][0]);
     attention.Launch();
 }
@@ -264,6 +301,9 @@ void PlanRing(const infer::RingMLAParam &p, In in, KernelPlan &plan)
         attention.AddKeys({0, keyToken, 0, keys});
         token += queries;
         keyToken += keys;
+    }
+    if (isCausal) {
+        AddTriangleCheck(plan, in["mask"], Longest(lengths.queries), Longest(lengths.keys), "MASK_TYPE_TRIU");
     }
     attention.AddPadding(0, token, query[0]);
     attention.problem.statistics = {0, 1, query[0]};

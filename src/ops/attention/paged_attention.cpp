@@ -151,6 +151,7 @@ void PlanPaged(const Param &p, In in, KernelPlan &plan)
     std::vector<int64_t> keys = LengthsOf(in, "contextLens", negativeStatus);
     AttentionPlan attention(plan, p.headNum, KvHeadsOf(p), p.qkScale);
     SetTensors(p, mode, in, attention);
+    RequireDecodedRowsUsed(in, keys);
 
     const int64_t tokens = in["query"][0], tablesEach = mode.isCompressed ? KvHeadsOf(p) : 1;
     if (mode.isCompressed) {
@@ -167,6 +168,13 @@ void PlanPaged(const Param &p, In in, KernelPlan &plan)
     if (mode.isSpeculative) {
         in["qSeqLens"].RequireShape({batch}, DIM);
         queries = LengthsOf(in, "qSeqLens", negativeStatus);
+    }
+    // As in ATB, a sequence without keys takes no rows, and the later ones move up.
+    for (int64_t b = 0; b < batch; ++b) {
+        const auto first = keys.begin() + b * tablesEach;
+        if (std::all_of(first, first + tablesEach, [](int64_t count) { return count == 0; })) {
+            queries[b] = 0;
+        }
     }
     if (p.batchRunStatusEnable) {
         DropIdleSequences(in, tokens, queries, keys);
@@ -189,7 +197,7 @@ void PlanPaged(const Param &p, In in, KernelPlan &plan)
     }
     int64_t token = 0;
     for (int64_t b = 0; b < batch; token += queries[b++]) {
-        ATB_REQUIRE(!isSquare || keys[b] == 0 || keys[b] >= queries[b], ERROR_INVALID_PARAM,
+        ATB_REQUIRE(!isSquare || keys[b] >= queries[b], ERROR_INVALID_PARAM,
                     "contextLens[{}] is {}, but it includes the {} tokens of qSeqLens[{}]", b, keys[b], queries[b], b);
         AttentionSequence sequence{0, token, queries[b], b, isPacked ? token : isSquare ? keys[b] - queries[b] : 0};
         for (int64_t head = 0; head < tablesEach; ++head) {
@@ -199,7 +207,10 @@ void PlanPaged(const Param &p, In in, KernelPlan &plan)
         }
     }
     attention.AddPadding(0, token, tokens);
-    attention.problem.rule.queryScale = p.qScale == 0 || mode.isQuantised ? 1 : p.qScale;
+    if (p.qScale != 0) {
+        // Scaled int8 queries would not fit their type, so there the scores take the factor.
+        (mode.isQuantised ? attention.problem.scale : attention.problem.rule.queryScale) *= p.qScale;
+    }
     attention.problem.rule.hasOffsets = mode.hasRazorOffset;
     attention.problem.logN = mode.hasLogN ? kernels::LogN::BySequence : kernels::LogN::None;
     attention.Bind(kernels::SLOT_OFFSETS, "razorOffset");

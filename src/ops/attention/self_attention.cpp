@@ -3,11 +3,16 @@
 
 #include <utility>
 
+#include "host/attention/append.h"
+
 namespace atb {
 namespace self_attention {
 namespace {
 
 using atb_py::simd::Alibi;
+
+/// The side of the compressed causal mask, and of the blocks in which ATB goes through a mask.
+constexpr int64_t TRIANGLE_SIDE = 128;
 
 class Planner {
 public:
@@ -70,6 +75,7 @@ private:
             SetMask();
         }
         (mode_.isBnsd ? RequireEachWithin : RequireTokens)(queries_, "seqLen", in_["query"], tokens_);
+        RequireTokensUsed(in_, queries_, "seqLen", in_["query"], tokens_);
         int64_t token = 0;
         for (size_t b = 0; b < queries_.size(); ++b) {
             AttentionSequence sequence = pattern_;
@@ -77,7 +83,7 @@ private:
             sequence.batch = mode_.isBnsd ? sequence.index : 0;
             sequence.token = mode_.isBnsd ? 0 : token;
             sequence.queries = queries_[b];
-            sequence.position = endsAlign_ ? keys_[b] - queries_[b] : 0;
+            sequence.position = endsAlign_ ? std::max<int64_t>(keys_[b] - queries_[b], 0) : 0;
             sequence.maskRow = attention_.problem.maskPeriod > 0 ? sequence.position : 0;
             attention_.AddSequence(sequence);
             addKeys(sequence.index);
@@ -91,7 +97,7 @@ private:
         }
     }
 
-    /// A compressed mask stands for a rule, so its contents are not read.
+    /// A compressed mask stands for a rule, which is applied in its place once the mask is found to agree.
     void SetMask()
     {
         const Desc &mask = in_["mask"];
@@ -101,18 +107,54 @@ private:
             "the longest query has {} tokens and the longest key {}; a mask needs at least 1, and no fewer keys", rows,
             columns);
         const bool isCausalTile = p_.maskType == p_.MASK_TYPE_NORM && p_.isTriuMask == 1 && !mode_.isDecoder &&
-                                  mask.Extents() == Shape{128, 128};
+                                  mask.Extents() == Shape{TRIANGLE_SIDE, TRIANGLE_SIDE};
         if (mode_.hasSlopes) {
             SetCompressedAlibi(rows, columns);
         } else if (p_.maskType == p_.MASK_TYPE_SLIDING_WINDOW_COMPRESS) {
-            pattern_.isCausal = true;
-            pattern_.window = p_.windowSize;
+            SetCompressedWindow(rows, columns);
         } else if (p_.maskType == p_.MASK_TYPE_NORM_COMPRESS || isCausalTile) {
-            pattern_.isCausal = true;
-            endsAlign_ |= mode_.isDecoder;
+            SetTriangle(mode_.isPrefix ? columns : rows, columns);
         } else {
             SetFullMask(rows, columns);
         }
+    }
+
+    /// Whether the mask is added as it is, rather than multiplied by HIDING_FACTOR.
+    bool AddsMask() const
+    {
+        return in_["mask"].dtype == ACL_FLOAT16 &&
+               (p_.kernelType == p_.KERNELTYPE_DEFAULT || mode_.isDecoder || mode_.isPrefix);
+    }
+
+    void SetTriangle(int64_t rows, int64_t columns)
+    {
+        const Desc &mask = in_["mask"];
+        // One of ATB's demos has -inf in a bfloat16 triangle and must succeed, so that is no fault.
+        Hiding hiding = Hiding::FlaggedOrMinusInfinity;
+        if (mask.dtype == ACL_FLOAT16) {
+            hiding = AddsMask() ? Hiding::Added : Hiding::Either;
+        }
+        AddBandCheck(plan_, mask, {hiding}, std::min(rows, TRIANGLE_SIDE), std::min(columns, TRIANGLE_SIDE),
+                     "the compressed causal mask");
+        if (hiding == Hiding::FlaggedOrMinusInfinity && columns > 1) {
+            attention_.problem.probesMask = true;
+            attention_.Bind(kernels::MASK, mask.name);
+        }
+        pattern_.isCausal = true;
+        endsAlign_ |= mode_.isDecoder;
+    }
+
+    void SetCompressedWindow(int64_t rows, int64_t columns)
+    {
+        // The tile's band keeps the window's remainder, and drops the whole blocks that would not fit.
+        constexpr int64_t SIDE = 512;
+        const int64_t block = attention_.problem.rule.key.width <= 128 ? 128 : 64, window = p_.windowSize;
+        const int64_t width = std::min(window, 2 * block + (window - 1) % block + 1);
+        AddBandCheck(plan_, in_["mask"], {AddsMask() ? Hiding::Added : Hiding::Flagged, width}, std::min(rows, SIDE),
+                     std::min(columns, SIDE),
+                     Format("the band of width {} that stands for windowSize {}", width, window));
+        pattern_.isCausal = true;
+        pattern_.window = window;
     }
 
     void SetFullMask(int64_t rows, int64_t columns)
@@ -121,33 +163,67 @@ private:
         ATB_REQUIRE(!mode_.slides || rows > 1, ERROR_RT_FAIL,
                     "every query has one token, which takes no sliding-window mask; use DECODER");
         const bool isAlibi = p_.maskType == p_.MASK_TYPE_ALIBI;
-        const bool isAdded = mask.dtype == ACL_FLOAT16 && (p_.kernelType == p_.KERNELTYPE_DEFAULT || mode_.isDecoder);
-        attention_.SetMask(mask, isAlibi || isAdded ? 1 : HIDING_FACTOR, isAlibi, static_cast<int64_t>(queries_.size()),
-                           rows, columns);
-        // What the parameter promises of the mask only saves work. Aligning the ends hides the least.
-        pattern_.isCausal = p_.isTriuMask == 1 || mode_.slides || p_.maskType == p_.MASK_TYPE_CAUSAL_MASK;
-        pattern_.window = queries_ == keys_ ? p_.windowSize : 0;
-        endsAlign_ = true;
+        const auto batch = static_cast<int64_t>(queries_.size());
+        attention_.SetMask(mask, isAlibi || AddsMask() ? 1 : HIDING_FACTOR, isAlibi, batch, rows, columns);
+        ATB_REQUIRE(!in_.refusesUnused || (mask[-2] == rows && mask[-1] == columns), ERROR_INVALID_TENSOR_DIM,
+                    "mask has shape {}, but the longest sequence reaches only [{}, {}] of it; the rest would be left "
+                    "unused, so cut it off or correct the lengths",
+                    mask.shape, rows, columns);
+        if (mode_.slides && queries_ == keys_) {
+            AddWindowCheck(plan_, mask, AddsMask() ? Hiding::Added : Hiding::Flagged, p_.windowSize, rows);
+            pattern_.isCausal = true;
+            pattern_.window = p_.windowSize;
+        } else if (p_.isTriuMask == 1 || p_.maskType == p_.MASK_TYPE_CAUSAL_MASK) {
+            DropBlocksAboveDiagonal();
+            endsAlign_ = true; // This drops the fewest.
+        }
+    }
+
+    /// For a mask that is read, and promised to be causal: ATB then drops only the keys well above the diagonal.
+    void DropBlocksAboveDiagonal()
+    {
+        pattern_.isCausal = true;
+        attention_.problem.causalUnit = TRIANGLE_SIDE;
     }
 
     void SetCompressedAlibi(int64_t rows, int64_t columns)
     {
         const Desc &mask = in_["mask"];
-        pattern_.isCausal = true;
         // A tall mask has a row for each position, which a prefix may outrun.
         if (mask.Rank() == 3 && (mode_.isPrefill || mask[1] >= columns)) {
-            constexpr int64_t PERIOD = 128;
-            attention_.SetMask(mask, 1, true, static_cast<int64_t>(queries_.size()), rows, std::min(PERIOD, columns));
-            attention_.problem.maskPeriod = PERIOD;
-            return;
+            attention_.SetMask(mask, 1, true, static_cast<int64_t>(queries_.size()), rows,
+                               std::min(TRIANGLE_SIDE, columns));
+            attention_.problem.maskPeriod = TRIANGLE_SIDE;
+            return DropBlocksAboveDiagonal();
         }
         ATB_REQUIRE(in_["slopes"][0] >= p_.headNum, ERROR_INVALID_TENSOR_DIM,
                     "slopes has {} entries; it needs one for each of the {} heads", in_["slopes"][0], p_.headNum);
         const bool takesRoot = p_.maskType == p_.MASK_TYPE_ALIBI_COMPRESS_SQRT;
+        kernels::AlibiTile tile = takesRoot ? kernels::AlibiTile::RootOfDistance : kernels::AlibiTile::Distance;
+        if (p_.maskType == p_.MASK_TYPE_ALIBI_COMPRESS_LEFT_ALIGN) {
+            tile = kernels::AlibiTile::LeftAligned;
+            attention_.problem.tileSignsSlopes = true;
+            attention_.Bind(kernels::MASK, mask.name);
+        }
+        if (mask.Rank() == 2) {
+            const kernels::AlibiCheckTiling check{tile, std::min(columns, kernels::AlibiCheckTiling::SIDE)};
+            plan_.Add("AlibiCheckKernel", check, 1, {mask.name}, {});
+        }
+        pattern_.isCausal = true;
         attention_.problem.rule.alibi = takesRoot ? Alibi::RootOfDistance : Alibi::Distance;
-        // Under softmax, slope * key is the same as -slope * distance.
-        attention_.problem.negatesSlopes = p_.maskType == p_.MASK_TYPE_ALIBI_COMPRESS_LEFT_ALIGN;
         attention_.Bind(kernels::SLOPES, "slopes");
+    }
+
+    /// Lengths that differ between queries and keys can leave either without a partner.
+    void RequireSequencesUsed() const
+    {
+        for (size_t b = 0; in_.refusesUnused && b < keys_.size(); ++b) {
+            const bool leavesKeys = keys_[b] > queries_[b] && (pattern_.isCausal || queries_[b] == 0);
+            ATB_REQUIRE(!leavesKeys && (keys_[b] > 0 || queries_[b] == 0), ERROR_INVALID_PARAM,
+                        "seqLen gives sequence {} {} queries and {} keys, so some {} would be left unused; give it as "
+                        "many of each",
+                        b, queries_[b], keys_[b], leavesKeys ? "keys" : "queries");
+        }
     }
 
     void RequireQueriesAmongKeys(const char *keysName) const
@@ -176,12 +252,15 @@ private:
         SetPackedTensors(keys, mode_.isLatent ? keys.Leading(sizes.value)
                                               : Heads::ByToken(in_["value"], kvHeads_, sizes.value));
         attention_.problem.rule.quantisesWeights = mode_.isQuantised;
+        attention_.problem.weightScaleIsStep = true;
         attention_.Bind(kernels::KEY_DESCALE, "qkDescale");
         attention_.Bind(kernels::VALUE_DESCALE, "vpvDescale");
         attention_.Bind(kernels::WEIGHT_SCALE, "pScale");
         int64_t token = 0;
         AddSequences([&](int64_t b) { attention_.AddKeys({0, std::exchange(token, token + keys_[b]), 0, keys_[b]}); });
         RequireTokens(keys_, "seqLen", key, keyTokens);
+        RequireTokensUsed(in_, keys_, "seqLen", key, keyTokens);
+        RequireSequencesUsed();
     }
 
     void PlanPrefix()
@@ -229,7 +308,6 @@ private:
             DropIdleSequences(in_, mode_.isBnsd ? MAX_SEQUENCE_LENGTH : tokens_, queries_, keys_);
         }
         RequireQueriesAmongKeys("tokenOffset");
-        const std::vector<int64_t> ends = keys_;
         const bool isRing = mode_.isDecoder && p_.cacheType == p_.CACHE_TYPE_SWA;
         for (size_t b = 0; isRing && b < keys_.size(); ++b) {
             ATB_REQUIRE(queries_[b] <= 1, ERROR_INVALID_PARAM,
@@ -266,29 +344,30 @@ private:
             attention_.LaunchCheck();
         }
         if (!mode_.bypasses) {
-            AppendToCaches(ends, isRing);
+            AppendToCaches(isRing);
         }
     }
 
-    void AppendToCaches(const std::vector<int64_t> &ends, bool isRing)
+    void AppendToCaches(bool isRing)
     {
         const Desc &cacheK = in_["cacheK"];
+        int64_t tokens = INT64_MAX;
         for (const char *name : {"key", "value"}) {
-            RequireTokens(queries_, "seqLen", in_[name], in_[name].Product(0, in_[name].Rank() / 2));
+            const int64_t held = in_[name].Product(0, in_[name].Rank() / 2);
+            RequireTokens(queries_, "seqLen", in_[name], held);
+            tokens = std::min(tokens, held);
         }
-        const int64_t bytes = ElementBytes(cacheK.dtype), capacity = cacheK[-2];
-        kernels::CacheAppendTiling tiling{cacheK[-1] * bytes, in_["cacheV"][-1] * bytes, cacheK[-3] * capacity, {}};
-        int64_t token = 0;
-        for (size_t b = 0; b < queries_.size(); token += queries_[b++]) {
-            const int64_t start = ends[b] - queries_[b];
-            if (start >= 0 && queries_[b] > 0) {
-                const int64_t row = isRing ? start % p_.windowSize : start;
-                tiling.copies.push_back({token, static_cast<int64_t>(b) * capacity + row, queries_[b]});
-            }
-        }
-        const auto blocks = static_cast<int64_t>(tiling.copies.size());
-        plan_.Add("CacheAppendKernel", std::move(tiling), blocks, {"key", "value", cacheK.Rank() > 3 ? "layerId" : ""},
-                  {"cacheK", "cacheV"});
+        const int64_t bytes = ElementBytes(cacheK.dtype), capacity = cacheK[-2], batch = cacheK[-3];
+        std::vector<int64_t> runs =
+            p_.batchRunStatusEnable ? in_.Host("batchRunStatus") : std::vector<int64_t>(batch, 1);
+        kernels::PlaceTokensTiling place{
+            in_.Host("tokenOffset"),   in_.Host("seqLen"), queries_, std::move(runs), tokens, capacity,
+            isRing ? p_.windowSize : 0};
+        const Operand copies = plan_.Temp(MakeDesc(ACL_INT8, {batch, sizeof(kernels::TokenCopy)}));
+        plan_.AddForDeviceCopies("PlaceTokensKernel", std::move(place), {"tokenOffset", "seqLen"}, {copies});
+        plan_.Add("CacheAppendKernel",
+                  kernels::CacheAppendTiling{cacheK[-1] * bytes, in_["cacheV"][-1] * bytes, batch * capacity}, batch,
+                  {"key", "value", cacheK.Rank() > 3 ? "layerId" : "", copies}, {"cacheK", "cacheV"});
     }
 
     const Param &p_;

@@ -127,6 +127,9 @@ void PlanStore(In in, Window window, KernelPlan &plan)
     if (!in.Has("wins")) {
         const kernels::SlotOwners owners(bytes);
         AddIndexCheck(plan, in["slotMapping"], slots, *smallest, true);
+        if (in.refusesUnused && key[0] > 1) {
+            plan.Add("CheckDistinctSlotsKernel", kernels::DistinctSlotsTiling{key[0]}, 1, {"slotMapping"}, {});
+        }
         plan.Add("StoreTokensKernel", kernels::StoreTokensTiling{{sides[0], sides[1]}, key[0], owners}, owners.blocks,
                  {inputs[0], inputs[1], inputs[2]}, outputs);
         return;

@@ -187,8 +187,11 @@ ATB_DEFINE_OP(FillOperation, infer::FillParam)
     .Plan([](const auto &p, In in, KernelPlan &plan) {
         const simd::IntegerMapLoops &loops = simd::IntegerMaps();
         const aclDataType dtype = in.Output(0).dtype;
+        const float value = p.value[0];
+        ATB_REQUIRE(!in.refusesUnused || dtype != ACL_INT32 || (value >= -0x1p31f && value < 0x1p31f),
+                    ERROR_INVALID_PARAM, "value is {}, but x is int32; use an integer that int32 holds", value);
         simd::MapScalars scalars;
-        scalars.fillBits = BitsOf(p.value[0], dtype);
+        scalars.fillBits = BitsOf(value, dtype);
         PlanMap(in, plan,
                 !p.withMask          ? loops.fill16
                 : dtype == ACL_INT32 ? loops.maskedFill32

@@ -66,7 +66,8 @@ void PlanRouting(const Routing &p, In in, KernelPlan &plan)
     matmul.transposeB = p.transposeB;
     matmul.columnScaleType = ACL_FLOAT;
     const int64_t positions = in["expertIndex"][0];
-    plan.Add("CheckGroupsKernel", kernels::CheckGroupsTiling{matmul.b.batch, positions, positions / p.topK}, 1,
+    plan.Add("CheckGroupsKernel",
+             kernels::CheckGroupsTiling{matmul.b.batch, positions, positions / p.topK, in.refusesUnused}, 1,
              {"expertCount", "expertIndex"}, {});
     const Operands inputs = {"input", "weight", {}, "weightScale", "inputScale", "expertCount", "expertIndex"};
     IsUp(p) ? AddRowGroups(plan, matmul, inputs, "output") : AddScatterGroups(plan, matmul, inputs, "output");

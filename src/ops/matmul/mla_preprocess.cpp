@@ -93,6 +93,13 @@ public:
 
     void Plan()
     {
+        // ATB ignores these fields in its usual form. What they do in the generalised one is not documented.
+        ATB_REQUIRE(!IsGeneralised(in_) || (p_.qRotaryCoeff == 2 && p_.kRotaryCoeff == 2 && p_.transposeWdq &&
+                                            p_.transposeWuq && p_.transposeWuk),
+                    ERROR_INVALID_PARAM,
+                    "with a hidden size other than {} or float weights, only the defaults have a known meaning: leave "
+                    "qRotaryCoeff and kRotaryCoeff at 2, and transposeWdq, transposeWuq and transposeWuk true",
+                    DEEPSEEK_HIDDEN);
         const kernels::StoreTokensTiling store = CheckCaches();
         const Operand down = Project("input", in_["input"][1], 0, DOWN,
                                      {"gamma0", "beta0", "quantScale0", "quantOffset0", "wdqkv", "deScale0", "bias0"});

@@ -74,6 +74,10 @@ ATB_DEFINE_OP(RopeOperation, infer::RopeParam)
         for (const Desc *x : {&query, &in["key"]}) {
             ATB_REQUIRE(WidthOf(*x) % 16 == 0, ERROR_RT_FAIL, "{} has {} values for each token; use a multiple of 16",
                         x->name, WidthOf(*x));
+            ATB_REQUIRE(!in.refusesUnused || x->Rank() == 2 || (*x)[3] == cos[1], ERROR_INVALID_TENSOR_DIM,
+                        "{} has shape {}, but cos has shape {}, and ATB takes the head size from cos alone; make "
+                        "their last dimensions equal",
+                        x->name, x->shape, cos.shape);
         }
         ATB_REQUIRE(p.rotaryCoeff % 2 == 0, ERROR_INVALID_PARAM,
                     "rotaryCoeff is {}, which leaves a value without a partner; use an even head size", p.rotaryCoeff);
@@ -84,6 +88,10 @@ ATB_DEFINE_OP(RopeOperation, infer::RopeParam)
         if (p.cosFormat == 0) {
             ATB_REQUIRE(cos[0] >= TokensOf(query), ERROR_INVALID_TENSOR_DIM,
                         "cos and sin have {} rows, but query has {} tokens; with cosFormat 0 each token needs a row",
+                        cos[0], TokensOf(query));
+            ATB_REQUIRE(!in.refusesUnused || cos[0] == TokensOf(query), ERROR_INVALID_TENSOR_DIM,
+                        "cos and sin have {} rows, but query has {} tokens, so the rest would be left unused; give "
+                        "each token its row, or pass by_position=True for a row per position",
                         cos[0], TokensOf(query));
         } else {
             tiling.sequences = in["seqLen"][0];

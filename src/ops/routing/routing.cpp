@@ -101,6 +101,7 @@ ATB_DEFINE_OP(GroupTopkOperation, infer::GroupTopkParam)
         const Desc &token = in["token"];
         const kernels::GroupTopkTiling t{kernels::SplitEvenly(token[0], token[1] * COST_PER_EXPERT), token[1],
                                          p.groupNum, SummedPerGroup(p), p.k};
+        plan.Add("PositionsCheckKernel", t, 1, {"idxArr"}, {});
         plan.Add("GroupTopkKernel", t, t.rows.Blocks(), {}, {"token", "output"});
     });
 

@@ -100,6 +100,7 @@ void AttentionTile::Begin(const AttentionRule &rule, const QueryRow *rows, size_
     tile.loops = streams ? &Attentions().streaming : pairs != nullptr ? pairs : &Attentions().blocked;
     tile.scratch = &ThreadScratch();
     tile.rows = count;
+    tile.largestQuery = -1;
     const size_t chunkElements = kChunkWords * tile.loops->elementsPerWord;
     tile.keyChunks = DivideUp(rule.key.width, chunkElements);
     tile.chunks = tile.keyChunks + DivideUp(rule.rope.width, chunkElements);

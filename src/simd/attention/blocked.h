@@ -8,6 +8,7 @@
 #include "simd/attention/softmax.h"
 #include "simd/attention/stage.h"
 #include "simd/gemm/lookahead.h"
+#include "simd/vec_rows.h"
 
 namespace atb_py::simd::ATB_SIMD_ISA {
 
@@ -149,19 +150,58 @@ template <class Words> void ScorePanel(const TileState &tile, Panel panel, size_
     }
 }
 
-/// Stages a panel's mask, and tells whether it leaves anything to compute.
-inline bool StagePanelBias(const TileState &tile, Panel panel, const KeyRun &run, size_t keys)
+/// Stages a panel's mask, and returns the most that it adds to any score.
+inline float StagePanelBias(const TileState &tile, Panel panel, const KeyRun &run, size_t keys)
 {
-    // ATB's masks hide a key with -10000 or less. Such keys still count for a row that has met no other.
-    constexpr float kHiding = -10000;
     VecF most = Splat(-kInfinity);
-    bool allHaveMetKeys = true;
     for (size_t i = 0; i < panel.rows; ++i) {
-        const size_t row = panel.first + i;
-        most = Max(most, StageBias(tile, row, run, keys, tile.scratch->bias + i * kMaxRunKeys));
-        allHaveMetKeys &= row >= tile.rows || tile.terms.max[row] > kHiding / 2;
+        most = Max(most, StageBias(tile, panel.first + i, run, keys, tile.scratch->bias + i * kMaxRunKeys));
     }
-    return !(ReduceMax(most) <= (allHaveMetKeys ? kHiding : -kInfinity));
+    return ReduceMax(most);
+}
+
+/// At least the magnitude of every element in the first `rows` rows of some chunks; NaN if one of them is.
+template <class Words> float LargestStaged(const uint32_t *words, size_t chunks, size_t rows)
+{
+    // Magnitudes are ordered as their bits are, and there a NaN is the largest.
+    VecI largest{};
+    for (size_t chunk = 0; chunk < chunks; ++chunk, words += kChunkStride) {
+        for (size_t word = 0; word < rows * kChunkWords; word += kLanes) {
+            const auto bits = LoadBits<VecU>(words + word);
+            largest = Max(largest, VecI(bits & 0x7fffffffu));
+            if constexpr (Words::kElements == 2) {
+                largest = Max(largest, VecI(bits << 16 & 0x7fffffffu));
+            }
+        }
+    }
+    return BitCast<float>(ReduceMax(largest));
+}
+
+/// A bound on the products of a tile's queries with a run's staged keys; not finite if a key or a value is not.
+template <class Words> float BoundProducts(TileState &tile, const KeyRun &run, const uint32_t *values)
+{
+    if (tile.largestQuery < 0) {
+        tile.largestQuery = LargestStaged<Words>(tile.queries, 1, RoundUp(tile.rows, kChunkWords) * tile.chunks);
+    }
+    const float largestKey = LargestStaged<Words>(tile.scratch->keys, tile.chunks, run.count);
+    const float largestValue =
+        LargestStaged<Words>(values, tile.valueWords / kChunkWords, DivideUp(run.count, Words::kElements));
+    const auto width = static_cast<float>(tile.rule->key.width + tile.rule->rope.width);
+    return largestValue < kInfinity ? tile.largestQuery * largestKey * width : kInfinity;
+}
+
+/// Whether keys with products up to `products`, to which the mask adds at most `bias`, would all get a weight of 0.
+inline bool WeighNothing(const TileState &tile, Panel panel, float products, float bias)
+{
+    constexpr float kVanishingGap = 104; // exp(-104) is 0 as a float.
+    const AttentionRule &rule = *tile.rule;
+    const RowTerms &terms = tile.terms;
+    bool vanish = !rule.hasOffsets && rule.alibi == Alibi::None;
+    for (size_t row = panel.first; row < Min(panel.first + panel.rows, tile.rows); ++row) {
+        const float scale = __builtin_fabsf(terms.scale[row]) * Max(1.0f, __builtin_fabsf(terms.keyScale[row]));
+        vanish &= Max(rule.clampMin, products * scale) + bias < terms.max[row] - kVanishingGap;
+    }
+    return vanish;
 }
 
 /// Turns the dot products of one vector of rows into scores.
@@ -260,14 +300,29 @@ template <class Words> void AbsorbBlocked(TileState &tile, const KeyRun &run, co
     Fetcher fetcher(*tile.rule, next, DivideUp(lines * tile.rows, kVectorRegisters / 2 * kLanes));
     const uint32_t *values = nullptr;
     bool hasKeys = false;
+    float products = -1; // Negative until a mask hides a whole panel.
     for (Panel panel{0, 0}; panel.first + panel.rows < tile.rows;) {
         panel = PanelOf(tile, panel.first + panel.rows);
         const size_t keys = KeysToMeet(tile, panel, run);
-        if (keys == 0 || (tile.rule->maskFactor != 0 && !StagePanelBias(tile, panel, run, keys))) {
+        if (keys == 0) {
             continue;
         }
         if (!std::exchange(hasKeys, true)) {
             StageRunKeys<Words>(tile, run);
+        }
+        // ATB's masks hide a key with about -10000 or less, which a large score can still outweigh.
+        constexpr float kHiding = -5000;
+        if (const float bias = tile.rule->maskFactor != 0 ? StagePanelBias(tile, panel, run, keys) : 0;
+            bias <= kHiding) {
+            if (values == nullptr) {
+                values = StageRunValues<Words>(tile, run);
+            }
+            if (products < 0) {
+                products = BoundProducts<Words>(tile, run, values);
+            }
+            if (WeighNothing(tile, panel, products, bias)) {
+                continue;
+            }
         }
         ScorePanel<Words>(tile, panel, keys, fetcher);
         alignas(64) float decays[kPanelColumns];

@@ -100,7 +100,8 @@ template <class Words> const uint32_t *StageRunValues(const TileState &tile, con
     return words;
 }
 
-/// Writes what a row's mask adds to the scores of the first `keys` keys, a multiple of kLanes. Returns the most.
+/// Writes what a row's mask adds to the scores of the first `keys` keys, a multiple of kLanes. Returns the most,
+/// for which NaN counts as +inf.
 template <class T>
 ATB_SIMD_INLINE VecF StageBiasOf(const TileState &tile, size_t row, const KeyRun &run, size_t keys, float *bias)
 {
@@ -121,7 +122,7 @@ ATB_SIMD_INLINE VecF StageBiasOf(const TileState &tile, size_t row, const KeyRun
             value = Select(FirstLanes(seen - key), Load(mask + key, seen - key) * factor, value);
         }
         Store(bias + key, value);
-        most = Max(most, value);
+        most = Max(most, Select(IsNan(value), Splat(kInfinity), value));
     }
     return most;
 }

@@ -57,8 +57,9 @@ struct TileState {
     size_t rows, keyChunks, chunks, valueWords;
     /// The scores need nothing but a positive scale, which is left to the exponential. Maxima then lack it too.
     bool defersScale;
-    uint32_t *queries; ///< `chunks` for each row, in the order that the loops choose.
-    float *sums;       ///< `valueWords` for each row, likewise.
+    float largestQuery; ///< The greatest magnitude among the queries' elements; negative until it is needed.
+    uint32_t *queries;  ///< `chunks` for each row, in the order that the loops choose.
+    float *sums;        ///< `valueWords` for each row, likewise.
     std::vector<Chunk> memory;
     RowTerms terms;
 };

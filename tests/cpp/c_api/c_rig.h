@@ -52,6 +52,17 @@ public:
     }
 
     Operand Half(const Shape &shape) { return Random(ACL_FLOAT16, shape); }
+    /// A square float16 mask that holds `above` over its diagonal, and `within(row - column)` elsewhere.
+    Operand Mask(int64_t side, float above = -10000, float (*within)(float) = [](float) { return 0.0f; })
+    {
+        std::vector<aclFloat16> values;
+        for (int64_t i = 0; i < side * side; ++i) {
+            const int64_t distance = i / side - i % side;
+            values.push_back(aclFloatToFloat16(distance < 0 ? above : within(static_cast<float>(distance))));
+        }
+        return Upload(ACL_FLOAT16, {side, side}, values.data(), ACL_FORMAT_ND);
+    }
+
     Operand Nz(aclDataType dtype, const Shape &shape) { return Random(dtype, shape, -1, 1, ACL_FORMAT_FRACTAL_NZ); }
     Operand Integers(const Shape &shape, const Values &values)
     {

@@ -1,4 +1,6 @@
 // Each pair gives the bytes that its operator gives. tests/ops checks those against references.
+#include <cmath>
+
 #include "c_rig.h"
 
 using namespace atb::infer;
@@ -76,7 +78,7 @@ static void CheckPrefill(Mla::MaskType maskType, atb::Status status = 0)
     const bool masked = maskType != Mla::UNDEFINED;
     const Operand q = r.Half({19, 2, 128}), qRope = r.Half({19, 2, 64}), k = r.Half({19, 2, 128}),
                   kRope = r.Half({19, 2, 64}), v = r.Half({19, 2, 128});
-    const Operand lengths = r.Lengths({7, 12}), mask = r.Half({512, 512}), out = r.Half({19, 2, 128});
+    const Operand lengths = r.Lengths({7, 12}), mask = r.Mask(512), out = r.Half({19, 2, 128});
     CHECK_EQ(AtbMLAPreFillGetWorkspaceSize(q, qRope, k, kRope, v, lengths, lengths, masked ? mask : r.Unused(), 2,
                                            0.125f, 2, maskType, Mla::KROPE_CTKV, out, RESULTS(r)),
              status);
@@ -182,7 +184,7 @@ TEST(RingMla)
                            0.125f};
         param.maskType = continues ? param.NO_MASK : param.MASK_TYPE_TRIU;
         Operands in{r.Half({9, 4, 128}), r.Half({9, 4, 64}),  r.Half({9, 2, 128}),
-                    r.Half({9, 2, 64}),  r.Half({9, 2, 128}), r.Half({512, 512}),
+                    r.Half({9, 2, 64}),  r.Half({9, 2, 128}), r.Mask(512),
                     r.Lengths({4, 5}),   r.Half({9, 4, 128}), r.Random(ACL_FLOAT, {4, 9})};
         const Operand out = r.Half({9, 4, 128}), lse = r.Random(ACL_FLOAT, {4, 9});
         CHECK_OK(AtbRingMLAGetWorkspaceSize(in[0], in[1], in[2], in[3], in[4], in[5], in[6],
@@ -211,8 +213,13 @@ TEST(SelfAttentionPrefixEncoder)
                    alibi = masked && type != param.MASK_TYPE_NORM_COMPRESS;
         const Operand q = r.Half({5, 4, 32}), keys = r.Half({2, 128, 2, 32}), values = r.Half({2, 128, 2, 32}),
                       tables = r.Integers({1, 2}, {1, 0});
-        const Operand mask = r.Half(Shape(2, alibi ? 256 : 128)), queries = r.Lengths({5}), lengths = r.Lengths({133}),
-                      slopes = r.Random(ACL_FLOAT, {4}), out = r.Half({5, 4, 32});
+        const auto root = [](float distance) { return std::sqrt(distance); };
+        const Operand mask = !alibi ? r.Mask(128)
+                             : type == param.MASK_TYPE_ALIBI_COMPRESS
+                                 ? r.Mask(256, 60000, [](float distance) { return distance; })
+                                 : r.Mask(256, 60000, root);
+        const Operand queries = r.Lengths({5}), lengths = r.Lengths({133}), slopes = r.Random(ACL_FLOAT, {4}),
+                      out = r.Half({5, 4, 32});
         CHECK_OK(AtbSelfAttentionPrefixEncoderGetWorkspaceSize(q, keys, values, tables, masked ? mask : r.Unused(),
                                                                queries, lengths, alibi ? slopes : r.Unused(), type, 4,
                                                                2, 0.125f, out, RESULTS(r)));

@@ -28,7 +28,13 @@ StridedBatchMatmulOperation:
 ## Attention
 
 SelfAttentionOperation:
+    BandCheckKernel:
+        host: true
+    AlibiCheckKernel:
+        host: true
     AttentionCheckKernel:
+        host: true
+    PlaceTokensKernel:
         host: true
     CacheAppendKernel:
         host: true
@@ -64,6 +70,8 @@ FaUpdateOperation:
         host: true
 
 LaserAttentionOperation:
+    BandCheckKernel:
+        host: true
     AttentionKernel:
         host: true
     AttentionMergeKernel:
@@ -72,6 +80,8 @@ LaserAttentionOperation:
         host: true
 
 LaserAttentionGradOperation:
+    BandCheckKernel:
+        host: true
     AttentionGradientKernel:
         host: true
     ZeroKernel:
@@ -98,6 +108,8 @@ MlaPreprocessOperation:
         host: true
 
 MultiLatentAttentionOperation:
+    BandCheckKernel:
+        host: true
     AttentionCheckKernel:
         host: true
     AttentionKernel:
@@ -106,6 +118,8 @@ MultiLatentAttentionOperation:
         host: true
 
 RingMLAOperation:
+    BandCheckKernel:
+        host: true
     AttentionKernel:
         host: true
     AttentionMergeKernel:
@@ -114,6 +128,8 @@ RingMLAOperation:
 ## Caches
 
 ReshapeAndCacheOperation:
+    CheckDistinctSlotsKernel:
+        host: true
     CheckIndicesKernel:
         host: true
     StoreTokensKernel:
@@ -394,6 +410,8 @@ UnpadWithHiddenStateOperation:
 ## Mixture of experts
 
 GroupTopkOperation:
+    PositionsCheckKernel:
+        host: true
     GroupTopkKernel:
         host: true
 

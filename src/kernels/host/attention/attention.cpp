@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
+#include "host/attention/mask_check.h"
 #include "host/element_types.h"
 #include "mki/host_kernel.h"
 #include "simd/half.h"
@@ -25,8 +25,16 @@ class TaskTensors {
 public:
     TaskTensors(const Mki::HostArgs &args, const AttentionProblem &problem, const AttentionTask &task)
         : args_(args), p_(problem), rule_(problem.rule), task_(task), sequence_(problem.sequences[task.sequence]),
-          group_(problem.Group())
+          group_(problem.Group()), scale_(problem.scale)
     {
+        const uint16_t *mask = args.In<uint16_t>(MASK);
+        if (p_.probesMask && MaskValue(mask, args.InType(MASK), 1) < 0) {
+            scale_ = NAN;
+        }
+        if (p_.tileSignsSlopes) {
+            // Under softmax, slope * key is the same as -slope * distance.
+            slopeSign_ = -AlibiStep(mask, args.InType(MASK));
+        }
     }
 
     void Attend() const
@@ -119,19 +127,29 @@ private:
         row.firstKey = static_cast<int32_t>(std::clamp(p_.FirstKey(sequence_, query), task_.firstKey, task_.endKey));
         row.endKey = static_cast<int32_t>(std::clamp(p_.EndKey(sequence_, query), task_.firstKey, task_.endKey));
         row.position = static_cast<int32_t>(sequence_.position + query);
-        row.scale = p_.scale;
+        row.scale = scale_;
         if (p_.logN != LogN::None) {
             row.scale *= args_.In<float>(LOG_N)[p_.logN == LogN::ByPosition ? query : sequence_.index];
         }
         if (rule_.alibi != simd::Alibi::None) {
             const float slope = args_.InType(SLOPES) == ACL_FLOAT ? args_.In<float>(SLOPES)[head]
                                                                   : simd::ToFloat(args_.In<simd::Half>(SLOPES)[head]);
-            row.slope = p_.negatesSlopes ? -slope : slope;
+            row.slope = slope * slopeSign_;
         }
         if (rule_.quantisesWeights) {
             (rule_.rope.width > 0 ? row.keyScale : row.scale) *= args_.In<float>(KEY_DESCALE)[head];
-            row.weightScale = args_.In(WEIGHT_SCALE) != nullptr ? args_.In<float>(WEIGHT_SCALE)[head] : INT8_MAX;
+            row.weightScale = WeightScale(head);
         }
+    }
+
+    /// The factor on a head's weights before they are rounded.
+    float WeightScale(int64_t head) const
+    {
+        const float *scales = args_.In<float>(WEIGHT_SCALE);
+        if (scales == nullptr) {
+            return INT8_MAX;
+        }
+        return p_.weightScaleIsStep ? 1 / scales[head] : scales[head];
     }
 
     /// The scales of the task's `kvHead`th key head, as floats in its part of `memory`.
@@ -209,7 +227,8 @@ private:
         const bool isKeyless = result.sum == 0;
         float weight = isKeyless ? 0 : 1 / result.sum, previousWeight = 1;
         if (rule_.quantisesWeights) {
-            weight *= args_.In<float>(VALUE_DESCALE)[head] / (args_.In(WEIGHT_SCALE) != nullptr ? 1 : INT8_MAX);
+            const bool descaleHoldsStep = args_.In(WEIGHT_SCALE) != nullptr && !p_.weightScaleIsStep;
+            weight *= args_.In<float>(VALUE_DESCALE)[head] / (descaleHoldsStep ? 1 : WeightScale(head));
         }
         const int64_t statistic = At(p_.statistics, query, head);
         if (args_.Out(LOG_SUM) != nullptr) {
@@ -240,6 +259,7 @@ private:
     const AttentionTask &task_;
     const AttentionSequence &sequence_;
     const int64_t group_;
+    float scale_, slopeSign_ = 1;
 };
 
 } // namespace
@@ -268,16 +288,6 @@ ATB_HOST_KERNEL(AttentionMergeKernel, AttentionTiling)
 {
     for (size_t merge = block; merge < t->merges.size(); merge += t->mergeBlocks) {
         TaskTensors(args, *t, t->merges[merge]).Merge();
-    }
-}
-
-/// Inputs: key, value and, if the caches have layers, layerId. Outputs: the caches.
-ATB_HOST_KERNEL(CacheAppendKernel, CacheAppendTiling)
-{
-    const CacheAppendTiling::Copy &copy = t.copies[block];
-    const int64_t token = (args.In(2) != nullptr ? *args.In<int32_t>(2) : 0) * t.layerTokens + copy.toToken;
-    for (const auto &[tensor, bytes] : {std::pair{0, t.keyBytes}, {1, t.valueBytes}}) {
-        std::memmove(args.Out(tensor) + token * bytes, args.In(tensor) + copy.fromToken * bytes, copy.tokens * bytes);
     }
 }
 

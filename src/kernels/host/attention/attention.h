@@ -77,7 +77,15 @@ struct AttentionProblem {
     int64_t heads = 0, kvHeads = 0;
     float scale = 1;
     LogN logN = LogN::None;
-    bool negatesSlopes = false;
+    /// WEIGHT_SCALE is the step between quantised weights, which is undone in the result, rather than a factor on them.
+    bool weightScaleIsStep = false;
+    /// MASK is a left-aligned ALiBi tile, whose direction gives the slopes their sign.
+    bool tileSignsSlopes = false;
+    /// MASK is a triangle for a negative factor. If it hides with -inf, it adds +inf, which makes the results NaN.
+    bool probesMask = false;
+    /// A causal sequence drops keys in blocks of this many, a power of 2. More than 1 leaves the diagonal's blocks to
+    /// the mask.
+    int64_t causalUnit = 1;
     /// If not 0, the mask has only this many columns, and each further such stretch of keys reads that many rows up.
     int64_t maskPeriod = 0;
     bool keylessLogSumIsZero = false;
@@ -96,7 +104,10 @@ struct AttentionProblem {
 
     int64_t EndKey(const AttentionSequence &sequence, int64_t queryIndex) const
     {
-        return sequence.isCausal ? sequence.position + queryIndex + 1 : std::numeric_limits<int32_t>::max();
+        if (!sequence.isCausal) {
+            return std::numeric_limits<int32_t>::max();
+        }
+        return (sequence.position + queryIndex + causalUnit) & -causalUnit;
     }
 
     int64_t FirstKey(const AttentionSequence &sequence, int64_t queryIndex) const
@@ -110,16 +121,5 @@ using AttentionTiling = std::shared_ptr<const AttentionProblem>;
 
 /// Fills `tasks` and `merges`. Returns the rows that PARTIALS needs.
 int64_t DivideAttention(AttentionProblem &problem);
-
-/// Copies new tokens into a layer of two contiguous caches.
-struct CacheAppendTiling {
-    struct Copy {
-        int64_t fromToken, toToken, tokens;
-    };
-
-    int64_t keyBytes, valueBytes; ///< Of a token.
-    int64_t layerTokens;
-    std::vector<Copy> copies;
-};
 
 } // namespace atb::kernels

@@ -78,6 +78,29 @@ ATB_HOST_KERNEL(StoreTokensKernel, StoreTokensTiling)
     }
 }
 
+ATB_HOST_KERNEL(CheckDistinctSlotsKernel, DistinctSlotsTiling)
+{
+    // A bit for each slot is several times faster than sorting. They are all clear between calls.
+    thread_local std::vector<bool> threadTaken;
+    std::vector<bool> &taken = threadTaken;
+    const int32_t *slots = args.In<int32_t>(0), *end = slots + t.tokens, *slot = slots;
+    taken.resize(std::max<int64_t>(static_cast<int64_t>(taken.size()), *std::max_element(slots, end) + int64_t{1}));
+    for (; slot != end && (*slot < 0 || !taken[*slot]); ++slot) {
+        if (*slot >= 0) {
+            taken[*slot] = true;
+        }
+    }
+    for (const int32_t *earlier = slots; earlier != slot; ++earlier) {
+        if (*earlier >= 0) {
+            taken[*earlier] = false;
+        }
+    }
+    ATB_KERNEL_REQUIRE(
+        slot == end,
+        "{}[{}] and [{}] are both {}, so one token would be lost; give each its own slot, or -1 to skip it",
+        args.InName(0), std::find(slots, end, *slot) - slots, slot - slots, *slot);
+}
+
 ATB_HOST_KERNEL(CheckHeadsKernel, StoreHeadsTiling)
 {
     std::vector<std::array<int64_t, 3>> ranges; // The first slot, the end, and whose they are.

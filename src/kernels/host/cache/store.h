@@ -39,6 +39,11 @@ struct StoreTokensTiling {
     SlotOwners owners;
 };
 
+/// For CheckDistinctSlotsKernel, in one block: slots ->. Only negative ones may repeat.
+struct DistinctSlotsTiling {
+    int64_t tokens;
+};
+
 /// What `wins` means for a head's tokens.
 enum class Window { KeepLast, Average, Drop };
 

@@ -80,8 +80,13 @@ ATB_HOST_KERNEL(CheckGroupsKernel, CheckGroupsTiling)
         ATB_KERNEL_REQUIRE(begin <= end && end <= t.positions, "{}[{}] is {}; it is a running total, so use {} to {}",
                            args.InName(0), group, end, begin, t.positions);
     }
+    const int64_t used = GroupStart(args, 0, t.groups);
+    ATB_KERNEL_REQUIRE(!t.coversAll || used == t.positions,
+                       "{} ends at {}, but there are {} choices, so the rest would be left unused; it is a running "
+                       "total, which must end at {}",
+                       args.InName(0), used, t.positions, t.positions);
     const int32_t *picks = args.In<int32_t>(1);
-    for (int64_t i = 0, used = GroupStart(args, 0, t.groups); picks != nullptr && i < used; ++i) {
+    for (int64_t i = 0; picks != nullptr && i < used; ++i) {
         ATB_KERNEL_REQUIRE(picks[i] >= 0 && picks[i] < t.pickLimit,
                            "{}[{}] is {}, but there are {} tokens; use 0 to {}", args.InName(1), i, picks[i],
                            t.pickLimit, t.pickLimit - 1);

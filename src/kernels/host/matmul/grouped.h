@@ -11,6 +11,7 @@ namespace atb::kernels {
 /// Group g is the positions from ends[g - 1] to ends[g]. Each position of a group must pick one of `pickLimit` rows.
 struct CheckGroupsTiling {
     int64_t groups, positions, pickLimit;
+    bool coversAll = false; ///< Otherwise positions may be left after the last group.
 };
 
 /// These kernels take MatmulKernel's inputs, then `ends` and `picks`. Group g uses matrix g of b.

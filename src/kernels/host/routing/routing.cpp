@@ -78,6 +78,14 @@ ATB_HOST_KERNEL(GroupTopkKernel, GroupTopkTiling)
     }
 }
 
+ATB_HOST_KERNEL(PositionsCheckKernel, GroupTopkTiling)
+{
+    const int32_t *positions = args.In<int32_t>(0);
+    for (int64_t i = 0; i < t.experts; ++i) {
+        ATB_KERNEL_REQUIRE(positions[i] == i, "idxArr[{}] is {}; it must hold 0 to 1023 in order", i, positions[i]);
+    }
+}
+
 ATB_HOST_KERNEL(RouterMappingCheckKernel, RouterTiling)
 {
     const int32_t *copies = args.In<int32_t>(0);

@@ -9,6 +9,7 @@
 namespace atb::kernels {
 
 /// GroupTopkKernel: nothing -> the scores, in place, and a second place for the result.
+/// PositionsCheckKernel: idxArr -> nothing.
 struct GroupTopkTiling {
     EvenSplit rows;
     int64_t experts, groups;
