@@ -1,7 +1,8 @@
 """ATB's operators as plain functions.
 
 Each takes NumPy arrays, PyTorch tensors or ``atb_py.Tensor``s and returns the first input's kind. Inside
-``@atb_py.graph`` it takes traced tensors and adds a node. The dtypes and shapes that it accepts are ATB's.
+``@atb_py.graph`` it takes traced tensors and adds a node. The dtypes and shapes that it accepts are ATB's, but input
+that ATB would pass over, such as tokens beyond the lengths, is an error.
 """
 
 from atb_py.functional._activation import *  # noqa: F403

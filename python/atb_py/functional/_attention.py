@@ -81,7 +81,7 @@ def attention(
         query: [tokens, heads, D], float16 or bfloat16.
         key: [tokens, kv_heads, D].
         value: [tokens, kv_heads, Dv].
-        seq_lens: [batch], the sequences' lengths.
+        seq_lens: [batch], the sequences' lengths, which add up to ``tokens``.
         causal: Token i sees only the tokens up to i.
         window: Token i sees only this many tokens, the last of which is i.
         bias: [heads, longest, longest] or [batch, heads, longest, longest]. It excludes ``causal`` and ``window``.
@@ -132,7 +132,7 @@ def paged_attention(
         key_cache: [blocks, block_size, kv_heads, D], which already holds the new tokens (see ``reshape_and_cache``).
         value_cache: [blocks, block_size, kv_heads, Dv].
         block_tables: [batch, most blocks], int32. Token j of sequence b is in block ``[b, j // block_size]``.
-        context_lens: [batch], each sequence's cached tokens.
+        context_lens: [batch], each sequence's cached tokens, at least 1.
         scale: Defaults to ``D ** -0.5``.
         out: Receives the result, which is [batch, heads, Dv].
 
@@ -165,7 +165,7 @@ def prefix_attention(
         key_cache: [blocks, block_size, kv_heads, D], which already holds the new tokens.
         value_cache: Like ``key_cache``.
         block_tables: [batch, most blocks], int32.
-        seq_lens: [batch], each sequence's tokens in ``query``.
+        seq_lens: [batch], each sequence's tokens in ``query``. They add up to ``tokens``.
         context_lens: [batch], each sequence's cached tokens, the new ones included.
         scale: Defaults to ``D ** -0.5``.
         out: Receives the result, which is like ``query``.
@@ -207,7 +207,7 @@ def latent_attention(
         cache: [blocks, 128, 1, 512].
         rope_cache: [blocks, 128, 1, 64].
         block_tables: [batch, most blocks], int32.
-        context_lens: [batch], each sequence's cached tokens.
+        context_lens: [batch], each sequence's cached tokens, at least 1.
         scale: More than 0 and at most 1.
         out: Receives the result, which is like ``query``.
 

@@ -67,7 +67,7 @@ def reshape_and_cache(
         slots: [tokens], int32: ``block * block_size + row``. A negative slot skips its token.
 
     Raises:
-        InvalidParamError: A slot lies beyond the caches, which are left as they were.
+        InvalidParamError: A slot lies beyond the caches, or is given twice. The caches are left as they were.
 
     Example:
         >>> token = np.full((1, 1, 1), 7, np.int8)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -228,15 +228,16 @@ def masked_fill(x: ArrayT, mask: Any, value: float, *, out: ArrayT | None = None
     Args:
         x: float16, bfloat16 or int32.
         mask: bool or int8; broadcasts to ``x``.
-        value: Passes through float32, so for int32 it must be an integer that float32 holds.
+        value: Passes through float32. For int32 a fraction is dropped, and the rest must fit both types.
         out: Receives the result; may be ``x``.
 
     Example:
         >>> masked_fill(np.array([1, 2], np.float16), np.array([False, True]), -np.inf).tolist()
         [1.0, -inf]
     """
-    is_rounded = isinstance(value, Integral) and abs(value) < 1 << 63 and int(np.float32(value)) != value
-    if is_rounded and dtype_name(inspectable(x, "masked_fill: x").dtype) == "int32":
+    is_rounded = isinstance(value, Real) and abs(value) < 2**63 and float(np.float32(value)) != value
+    # Only such a value asks for the dtype, which ties a graph to its inputs' shapes. The operator judges the others.
+    if is_rounded and value == int(value) and dtype_name(inspectable(x, "masked_fill: x").dtype) == "int32":
         raise param_error(f"masked_fill: value is {value}, which ATB would round to float32; use at most 2**24 in size")
     return run(FillParam(withMask=True, value=[value]), x, mask, out=out)
 

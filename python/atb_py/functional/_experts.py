@@ -18,7 +18,7 @@ def experts_up(x: ArrayT, weight: Any, counts: Any, tokens: Any, k: int, *, out:
     Args:
         x: [n, hidden], float16 or bfloat16. n is 128 to 512, and hidden a multiple of 32 up to 5120.
         weight: [experts, inner, hidden]. There are 128 to 256 experts, and inner is a multiple of 32 up to 256.
-        counts: int32 [experts], the running count of choices from ``sort_by_expert``.
+        counts: int32 [experts], the running count of choices from ``sort_by_expert``. It ends at n * k.
         tokens: int32 [n * k], the token of each sorted choice.
         k: 2 to 10.
         out: Receives the result, which is [n * k, inner]: a row for each sorted choice.
@@ -38,7 +38,7 @@ def experts_down(x: ArrayT, weight: Any, counts: Any, tokens: Any, k: int, *, ou
     Args:
         x: [n * k, inner], float16 or bfloat16. The limits are those of ``experts_up``.
         weight: [experts, hidden, inner].
-        counts: int32 [experts], the running count of choices from ``sort_by_expert``.
+        counts: int32 [experts], the running count of choices from ``sort_by_expert``. It ends at n * k.
         tokens: int32 [n * k], the token of each sorted choice.
         k: 2 to 10.
         out: Receives the result, which is [n, hidden].

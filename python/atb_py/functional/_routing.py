@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from atb_py._errors import param_error
 from atb_py.functional._run import ArrayT, run
 from atb_py.params import FusedAddTopkDivParam, GatingParam
 
@@ -33,7 +34,7 @@ def choose_experts(
         kept_groups: Experts outside this many best groups score 0.
         summed_per_group: A group scores the sum of this many of its best experts.
         normalize: Make each token's weights sum to ``scale``. Otherwise they are the plain sigmoids.
-        scale: See ``normalize``.
+        scale: See ``normalize``, without which it must be 1.
         out: Two arrays that receive the results.
 
     Returns:
@@ -44,6 +45,10 @@ def choose_experts(
         >>> weights.tolist(), experts.tolist()
         ([[0.5, 0.5]], [[3, 1]])
     """
+    if not normalize and scale != 1:
+        raise param_error(
+            f"choose_experts: scale is {scale}, which ATB leaves unused without normalize; multiply the weights instead"
+        )
     param = FusedAddTopkDivParam(
         groupNum=groups, groupTopk=kept_groups, n=summed_per_group, k=k, isNorm=normalize, scale=scale
     )
@@ -65,7 +70,7 @@ def sort_by_expert(
         experts: int32 [tokens * k], the choices token by token.
         positions: int32 ``arange(tokens * k)``.
         k: Experts for each token.
-        expert_count: At most 1024.
+        expert_count: 1 to 1024.
         int64_counts: Give the counts as int64, not int32.
         out: Three arrays that receive the results.
 
@@ -77,5 +82,7 @@ def sort_by_expert(
         >>> [result.tolist() for result in results]
         [[0, 1, 1, 0], [2, 3, 4], [1, 2, 3, 0]]
     """
+    if expert_count == 0:
+        raise param_error("sort_by_expert: expert_count is 0, for which ATB gives no tokens or counts; use 1 to 1024")
     param = GatingParam(topkExpertNum=k, cumSumNum=expert_count, cumSumInt64=int64_counts)
     return run(param, experts, positions, out=out)

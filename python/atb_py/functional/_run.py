@@ -42,6 +42,11 @@ def _key(param: Param) -> Hashable:
     return tuple(key)
 
 
+def _operation(param: Param) -> Operation:
+    """Make an operation that refuses input which ATB would pass over. It checks in Setup, so also as a graph's node."""
+    return Operation(param.operation_name, param.to_dict() | {"refuseUnusedInput": True})
+
+
 def run(param: Param, *inputs: Any, out: Any = None) -> Any:
     """Call the operation that has this parameter, or add it to the graph that is being traced."""
     key = _key(param)
@@ -49,7 +54,7 @@ def run(param: Param, *inputs: Any, out: Any = None) -> Any:
     if operation is None:
         if len(_operations) >= _MAX_OPERATIONS:
             _operations.clear()  # Unlike evicting one entry, this is atomic, so threads need no lock.
-        operation = _operations[key] = Operation(param)
+        operation = _operations[key] = _operation(param)
     return operation(*inputs, out=out)
 
 
@@ -58,7 +63,7 @@ def by_arguments(make_param: Callable[..., Param]) -> Callable[..., Operation]:
 
     Equal arguments share an operation, so the sign of a zero must not matter.
     """
-    return lru_cache(64, typed=True)(lambda *arguments: Operation(make_param(*arguments)))
+    return lru_cache(64, typed=True)(lambda *arguments: _operation(make_param(*arguments)))
 
 
 def inspectable(x: Any, label: str) -> Any:
