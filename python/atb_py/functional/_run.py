@@ -42,9 +42,13 @@ def _key(param: Param) -> Hashable:
     return tuple(key)
 
 
-def _operation(param: Param) -> Operation:
-    """Make an operation that refuses input which ATB would pass over. It checks in Setup, so also as a graph's node."""
-    return Operation(param.operation_name, param.to_dict() | {"refuseUnusedInput": True})
+class _StrictOperation(Operation):
+    """Refuses input that ATB would pass over. The operator itself checks, so it does so as a graph's node too."""
+
+    _refuses_unused_input = True  # For the ONNX export, whose models make the same checks.
+
+    def __init__(self, param: Param) -> None:
+        super().__init__(param.operation_name, param.to_dict() | {"refuseUnusedInput": True})
 
 
 def run(param: Param, *inputs: Any, out: Any = None) -> Any:
@@ -54,7 +58,7 @@ def run(param: Param, *inputs: Any, out: Any = None) -> Any:
     if operation is None:
         if len(_operations) >= _MAX_OPERATIONS:
             _operations.clear()  # Unlike evicting one entry, this is atomic, so threads need no lock.
-        operation = _operations[key] = _operation(param)
+        operation = _operations[key] = _StrictOperation(param)
     return operation(*inputs, out=out)
 
 
@@ -63,7 +67,7 @@ def by_arguments(make_param: Callable[..., Param]) -> Callable[..., Operation]:
 
     Equal arguments share an operation, so the sign of a zero must not matter.
     """
-    return lru_cache(64, typed=True)(lambda *arguments: _operation(make_param(*arguments)))
+    return lru_cache(64, typed=True)(lambda *arguments: _StrictOperation(make_param(*arguments)))
 
 
 def inspectable(x: Any, label: str) -> Any:
