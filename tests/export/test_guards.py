@@ -1,5 +1,7 @@
 """What an operation refuses makes its exported model fail, with all of ONNX Runtime's optimisations on."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from support import f16, f32, i32
 from support.onnx_cases import CASES, h, ints, make_case, vector
 from support.onnx_models import RUN_ERRORS, check_agreement, run_model, session_for
 
+pytestmark = pytest.mark.host_only  # The refusals are those of our own kernels.
 both_forms = pytest.mark.parametrize("atb_domain", [False, True])
 
 
@@ -61,6 +64,22 @@ def test_one_dynamic_size_that_differs_from_its_partners_is_refused_or_matched(l
             check_agreement(operation, model, [*small[:index], cut, *small[index + 1 :]], precision, session)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "label", [label for label, (_, _, param) in CASES.items() if "maskType" in param] + ["LaserAttention-window"]
+)
+def test_a_mask_with_other_contents_is_refused_or_matched(label):
+    operation, precision, inputs = make_case(label, 5)
+    model = export(operation, inputs)
+    session = session_for(model)
+
+    for index in (index for index, role in enumerate(operation.inputs) if role.name in ("mask", "attenMask")):
+        for position, value in itertools.product((0, 1, 3 * inputs[index].shape[-1], -1), (0, 1, 7)):
+            mask = inputs[index].copy()
+            mask.flat[position % mask.size] = value
+            check_agreement(operation, model, [*inputs[:index], mask, *inputs[index + 1 :]], precision, session)
+
+
 CACHE = h(2, 16, 1, 32)
 REFUSED = {
     "a negative index": (lambda x, i: fn.take(x, i), [h(3, 2), vector(0, 2)], [h(3, 2), vector(0, -1)]),
@@ -73,6 +92,21 @@ REFUSED = {
         lambda q, lengths: fn.attention(q, q, q, lengths),
         [h(4, 1, 16), vector(4)],
         [h(4, 1, 16), vector(2**30)],
+    ),
+    "tokens beyond the lengths": (
+        lambda q, lengths: fn.attention(q, q, q, lengths, causal=True),
+        [h(4, 1, 16), vector(4)],
+        [h(4, 1, 16), vector(3)],
+    ),
+    "a query without keys": (
+        lambda q, blocks, lengths: fn.paged_attention(q, CACHE, CACHE, blocks, lengths),
+        [h(2, 1, 32), vector([1], [0]), vector(4, 2)],
+        [h(2, 1, 32), vector([1], [0]), vector(0, 2)],
+    ),
+    "a slot that is given twice": (
+        lambda x, keys, values, slots: fn.reshape_and_cache(x, x, keys, values, slots),
+        [h(2, 1, 32), CACHE, -CACHE, vector(3, -1)],
+        [h(2, 1, 32), CACHE, -CACHE, vector(3, 3)],
     ),
     "a crop beyond the end": (lambda x: fn.crop(x, [1], [4]), [h(8)], [h(3)]),
     "a crop before the start": (lambda x: fn.crop(x, [-4], [-1]), [h(8)], [h(3)]),

@@ -235,27 +235,51 @@ PREFILL = HEADS | {"calcType": "PA_ENCODER"}
 EXACT = {"kernelType": "KERNELTYPE_HIGH_PRECISION"}
 
 
-def prefill(*mask_shape, make=h, after=()):
-    def inputs(n):
-        masks = [index(4, *mask_shape) // 3 * (1 - np.eye(*mask_shape[-2:]))] if mask_shape else []
-        tokens = (make(n + 4, heads, 16) for heads in (4, 2, 2))
-        return *tokens, *(mask.astype(make(1).dtype) for mask in masks), [n, 0, 3], *after
+def band(side, hidden, dtype=f16, width=None):
+    shown = np.tri(side, dtype=bool) & ~np.tri(side, k=-(width or side), dtype=bool)
+    return np.where(shown, 0, hidden).astype(dtype)
 
-    return inputs
+
+def scattered(*shape, dtype=f16):
+    """A mask that holds 1 for a quarter of the keys, though never for a query's own."""
+    return (index(4, *shape) // 3 * (1 - np.eye(*shape[-2:]))).astype(dtype)
+
+
+def alibi_tile(bias):
+    rows, columns = np.indices((256, 256))
+    return np.where(columns <= rows, bias(abs(rows - columns), columns), 60000).astype(f16)
+
+
+def prefill(*masks, make=h, after=()):
+    return lambda n: (*(make(n + 4, heads, 16) for heads in (4, 2, 2)), *masks, [n, 0, 3], *after)
+
+
+def masked(label, kind, mask, after=(), **fields):
+    inputs = prefill(mask, make=b if mask.dtype == bf16 else h, after=after)
+    case("SelfAttention", label, inputs, **PREFILL, maskType=f"MASK_TYPE_{kind}", **fields)
 
 
 case("SelfAttention", "unmasked", prefill(), **PREFILL)
-case("SelfAttention", "added-mask", prefill(3, 8, 8), **PREFILL, maskType="MASK_TYPE_NORM")
-case("SelfAttention", "hiding-mask", prefill(8, 8, make=b), **PREFILL, maskType="MASK_TYPE_NORM", isTriuMask=1)
-case("SelfAttention", "alibi", prefill(4, 8, 8, make=b), **PREFILL, maskType="MASK_TYPE_ALIBI")
-case("SelfAttention", "causal", prefill(128, 128), **PREFILL, maskType="MASK_TYPE_NORM_COMPRESS", isTriuMask=1)
+masked("added-mask", "NORM", scattered(3, 8, 8))
+masked("hiding-mask", "NORM", scattered(8, 8, dtype=bf16), isTriuMask=1)
+masked("alibi", "ALIBI", b(4, 8, 8))
+masked("causal", "NORM_COMPRESS", band(128, -10000), isTriuMask=1)
+masked("causal-flags", "NORM", band(128, 1, bf16), isTriuMask=1)
+masked("causal-with-infinity", "NORM_COMPRESS", band(128, -np.inf, bf16), isTriuMask=1)
+masked("window", "SLIDING_WINDOW_COMPRESS", band(512, -np.inf, width=2), windowSize=2)
+masked("full-window", "SLIDING_WINDOW_NORM", band(8, -np.inf, width=2) + h(8, 8), windowSize=2)
+masked("tall", "ALIBI_COMPRESS", h(4, 9, 128), [f(4)], **EXACT)
+masked("slopes", "ALIBI_COMPRESS", alibi_tile(lambda distance, key: distance), [f(4)], **EXACT)
+masked("roots", "ALIBI_COMPRESS_SQRT", alibi_tile(lambda distance, key: distance**0.5), [f(4)], **EXACT)
+masked("rising", "ALIBI_COMPRESS_LEFT_ALIGN", alibi_tile(lambda distance, key: key), [f(4)], **EXACT)
+masked("falling", "ALIBI_COMPRESS_LEFT_ALIGN", alibi_tile(lambda distance, key: -key), [f(4)], **EXACT)
 case(
-    "SelfAttention", "window", prefill(512, 512), **PREFILL, maskType="MASK_TYPE_SLIDING_WINDOW_COMPRESS", windowSize=2
+    "SelfAttention",
+    "blocks-above-the-diagonal",
+    lambda n: (h(135, 4, 16), h(150, 2, 16), h(150, 2, 16), h(4, 140, 150), [[130, n - 2], [130 + n, 9]]),
+    **PREFILL | EXACT | {"maskType": "MASK_TYPE_ALIBI", "isTriuMask": 1},
 )
 case("SelfAttention", "logn", prefill(after=[scales(9, size=1)]), **PREFILL, **EXACT, scaleType="SCALE_TYPE_LOGN")
-for kind, shape in (("", (4, 9, 128)), ("_SQRT", (256, 256)), ("_LEFT_ALIGN", (256, 256))):
-    mode = {"maskType": f"MASK_TYPE_ALIBI_COMPRESS{kind}"}
-    case("SelfAttention", f"slopes{kind}", prefill(*shape, after=[f(4)]), **PREFILL, **EXACT, **mode)
 case("SelfAttention", "latent", lambda n: (h(2, 64), h(n, 32), [[1, 1], [2, n - 2]]), **PREFILL, mlaVHeadSize=8)
 case(
     "SelfAttention",
@@ -269,6 +293,18 @@ case(
     "int8",
     prefill(make=ints, after=[scales(4, size=1e-4), index(1, 4), scales(4, size=1e-3), index(1, 4)]),
     **PREFILL | {"quantType": "TYPE_QUANT_QKV_ONLINE", "outDataType": "ACL_FLOAT16"},
+)
+case(
+    "SelfAttention",
+    "int8-offline",
+    prefill(make=ints, after=[scales(4, size=1e-4), index(1, 4), scales(4, size=1e-3), index(1, 4), scales(4)]),
+    **PREFILL | {"quantType": "TYPE_QUANT_QKV_OFFLINE", "outDataType": "ACL_FLOAT16"},
+)
+case(
+    "SelfAttention",
+    "idle",
+    lambda n: (h(n, 64), h(n, 32), h(n, 32), h(3, 9, 32), h(3, 9, 32), [4, 2, n], [2, 1, n - 3], vector(0), [1, 0, 1]),
+    **HEADS | {"batchRunStatusEnable": True},
 )
 case(
     "SelfAttention",
@@ -298,6 +334,19 @@ case(
     "prefix",
     lambda n: (h(n, 4, 16), *paged(n)[:3], [n - 2, 0, 2], [16 + n, 0, n]),
     **HEADS | EXACT | {"calcType": "PREFIX_ENCODER", "maskType": "MASK_TYPE_CAUSAL_MASK", "isTriuMask": 1},
+)
+for label, mask in (("tall", h(4, 21, 128)), ("tile", alibi_tile(lambda distance, key: distance))):
+    case(
+        "SelfAttention",
+        f"prefix-{label}",
+        lambda n, mask=mask: (h(n, 4, 16), *paged(n)[:3], mask, [n - 2, 0, 2], [16 + n, 0, n], f(4)),
+        **HEADS | EXACT | {"calcType": "PREFIX_ENCODER", "maskType": "MASK_TYPE_ALIBI_COMPRESS", "isTriuMask": 1},
+    )
+case(
+    "PagedAttention",
+    "int8",
+    lambda n: (ints(3, 4, 16), *paged(n, ints), scales(4, size=1e-4), scales(4, size=1e-5), scales(4, size=80)),
+    **HEADS | {"quantType": "TYPE_QUANT_QKV_OFFLINE", "outDataType": "ACL_FLOAT16", "qScale": 3},
 )
 case("PagedAttention", "plain", lambda n: (b(3, 4, 16), *paged(n, b)), **HEADS, qScale=0.7)
 case("PagedAttention", "alibi", lambda n: (h(3, 4, 16), *paged(n), h(3, 4, 1, 32)), **HEADS, maskType="MASK_TYPE_ALIBI")
@@ -339,6 +388,17 @@ case(
     **{"headNum": 8, "kvHeadNum": 1, "qkScale": 0.04, "cacheMode": "KROPE_CTKV"},
     **{"calcType": "CALC_TYPE_SPEC_AND_RING", "maskType": "MASK_TYPE_SPEC"},
 )
+case(
+    "MultiLatentAttention",
+    "table",
+    lambda n: (
+        *(h(n, 8, 512), h(n, 8, 64), h(2, 128, 1, 512), h(2, 128, 1, 64), vector([1], [0]), [9, n]),
+        np.where(np.tri(133, 128, -3), 0, -10000).astype(f16),
+        [2, n - 2],
+    ),
+    **{"headNum": 8, "kvHeadNum": 1, "qkScale": 0.04, "cacheMode": "KROPE_CTKV"},
+    **{"calcType": "CALC_TYPE_SPEC", "maskType": "MASK_TYPE_MASK_FREE"},
+)
 
 
 def two_parts(n):
@@ -348,20 +408,27 @@ def two_parts(n):
 case(
     "MultiLatentAttention",
     "prefill",
-    lambda n: (*two_parts(n), [2, n - 2], [2, n - 2], h(512, 512)),
+    lambda n: (*two_parts(n), [2, n - 2], [2, n - 2], band(512, -10000)),
     **{"headNum": 2, "kvHeadNum": 2, "qkScale": 0.07, "cacheMode": "KROPE_CTKV"},
     **{"calcType": "CALC_TYPE_PREFILL", "maskType": "MASK_TYPE_MASK_FREE"},
 )
 case(
+    "MultiLatentAttention",
+    "window",
+    lambda n: (*two_parts(n), [2, n - 2], [2, n - 2], band(8, -np.inf, width=2) + h(8, 8)),
+    **{"headNum": 2, "kvHeadNum": 2, "qkScale": 0.07, "cacheMode": "KROPE_CTKV"},
+    **{"calcType": "CALC_TYPE_PREFILL", "maskType": "MASK_TYPE_SWA_NORM", "windowSize": 2},
+)
+case(
     "RingMLA",
     "merge",
-    lambda n: (*two_parts(n), h(512, 512), [[2, n - 2], [0, n]], h(n, 2, 128), f(2, n)),
+    lambda n: (*two_parts(n), band(512, -10000), [[2, n - 2], [0, n]], h(n, 2, 128), f(2, n)),
     **{"headNum": 2, "qkScale": 0.07, "calcType": "CALC_TYPE_DEFAULT", "maskType": "MASK_TYPE_TRIU"},
 )
 case(
     "LaserAttention",
     "window",
-    lambda n: (*b(3, 1, 1, 512, 128), None, None, None, b(512, 512), None, None, None),
+    lambda n: (*b(3, 1, 1, 512, 128), None, None, None, band(512, 1, bf16), None, None, None),
     **{"headNum": 1, "inputLayout": "BNSD", "scaleValue": 0.08, "preTokens": 256},
 )
 

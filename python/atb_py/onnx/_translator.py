@@ -151,6 +151,7 @@ def _run_built_in(
 ) -> list[Value]:
     names = [role.name for role in operation.inputs]
     param = json.loads(json.dumps(operation.param), object_hook=lambda fields: SimpleNamespace(**fields))
+    param.refuseUnusedInput = getattr(operation, "_refuses_unused_input", False)
     by_name = {re.sub("(?=[A-Z])", "_", name).lower(): x for name, x in zip(names, inputs, strict=True)}
     _require_not_empty(inputs)
     try:

@@ -241,6 +241,11 @@ def nonzero(condition: Value) -> Value:
     return Value(found, "int64", (condition.ndim, builder().new_size(found, 1)))
 
 
+def as_size(count: Value) -> Dynamic:
+    """Return a scalar as a size. The guards run first, lest a bad one exhaust the memory."""
+    return builder().new_size(guarded(count.to("int64").raw))
+
+
 def longest(lengths: Value) -> Dynamic:
-    """Return the largest of a vector as a size, which is at least 1. Guards run first, lest it exhaust the memory."""
-    return builder().new_size(guarded(lengths.to("int64").reduce("Max").at_least(1).raw))
+    """Return the largest of a vector as a size, which is at least 1."""
+    return as_size(lengths.to("int64").reduce("Max").at_least(1))

@@ -2,6 +2,7 @@
 
 Each takes the parameter, with enums by name, and then the inputs that the mode has, by their names in snake case. It
 returns the outputs, and then the new values of any other inputs that it writes. The caller rounds them to their dtypes.
+``refuseUnusedInput`` in the parameter asks for the stricter checks of ``atb_py.functional``.
 """
 
 from collections.abc import Callable

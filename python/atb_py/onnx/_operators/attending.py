@@ -9,7 +9,7 @@ import numpy as np
 from atb_py.onnx._operators.checks import require, require_between, require_indices, require_shape
 from atb_py.onnx._operators.packing import Packed, zero_unless
 from atb_py.onnx._sizes import Size
-from atb_py.onnx._values import Value, arange, concat, constant, longest, where
+from atb_py.onnx._values import Value, arange, constant, longest, where
 
 HIDING_FACTOR = -3e38  # On a mask whose 1 hides a key.
 
@@ -150,9 +150,15 @@ def require_queries_among_keys(queries: Value, keys: Value, name: str, only: Val
     require(keys >= queries, f"{name} must include the new tokens", only)
 
 
+def require_rows_used(query: Value, block_tables: Value, context_lens: Value) -> None:
+    """Each sequence that is decoded must have keys, and one row of each tensor."""
+    require_shape([context_lens.shape[0], None, None], query=query)
+    require_shape([context_lens.shape[0], None], block_tables=block_tables)
+    require(context_lens > 0, "contextLens must give no empty sequence")
+
+
 def drop_idle(status: Value, queries: Value, keys: Value, tokens: Size | None) -> tuple[Value, Value]:
     """An idle sequence has no keys. It keeps its query rows, unless the running ones would then not fit."""
-    require(concat([queries, keys]) >= 0, "no length may be negative")
     runs = status[: queries.shape[0]].to("bool")
     keys = zero_unless(runs, keys.reshape(queries.shape[0], -1)).reshape(-1)
     if tokens is None:

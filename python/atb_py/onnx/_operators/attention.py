@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from atb_py.onnx._errors import UncoveredError
 from atb_py.onnx._operators.attending import (
     HIDING_FACTOR,
     Attention,
@@ -15,68 +14,19 @@ from atb_py.onnx._operators.attending import (
     drop_idle,
     paired_lengths,
     require_queries_among_keys,
+    require_rows_used,
     spread_heads,
 )
 from atb_py.onnx._operators.cache import append, slots_of
 from atb_py.onnx._operators.checks import require, require_between, require_elements, require_indices, require_shape
 from atb_py.onnx._operators.packing import Packed, unpacked_scale, zero_unless
-from atb_py.onnx._sizes import product, same
-from atb_py.onnx._values import Value, arange, constant, where
+from atb_py.onnx._operators.self_attention_masks import Masking
+from atb_py.onnx._sizes import product
+from atb_py.onnx._values import Value, constant, where
 
 Inputs = dict[str, Value]
 
-_TILE = 128
 _LONGEST_SEQUENCE = 2**30
-
-
-def _add_alibi(attention: Attention, p: Any, mask: Value, slopes: Value, queries: Value, shift: Value | None) -> None:
-    distances = attention.distances(shift).at_least(0)
-    steps = distances.to("float32").map("Sqrt") if p.maskType.endswith("SQRT") else distances
-    # Under softmax, slope * key is the same as -slope * distance.
-    bias = by_head(-slopes if p.maskType.endswith("LEFT_ALIGN") else slopes)[: p.headNum] * steps
-    if mask.ndim == 3:  # The tall form has the bias for the first tile of keys, which repeats further down.
-        keys = attention.scores.shape[3]
-        is_read = constant(p.calcType == "PA_ENCODER", "bool") | (constant(mask.shape[1]) >= keys)
-        fits = (queries <= mask.shape[1]) & (constant(keys).at_most(_TILE) <= mask.shape[2])
-        require(fits & constant(mask.shape[0]).equals(p.headNum), "mask must cover each head and query", is_read)
-        columns = arange(keys) % _TILE
-        entries = (distances + columns).at_most(mask.shape[1] - 1) * mask.shape[2] + columns
-        tall = mask.merge(1).take(entries.reshape(-1, *entries.shape[-2:]), 1).swap(0, 1)
-        bias = tall if p.calcType == "PA_ENCODER" else where(is_read, tall, bias)
-    attention.scores = attention.scores + bias
-
-
-def _apply_mask(attention: Attention, p: Any, given: Inputs, queries: Value, keys: Value) -> None:
-    """A compressed mask stands for a rule, so its contents are not read."""
-    kind, mask, is_decoder = str(p.maskType).removeprefix("MASK_TYPE_"), given.get("mask"), p.calcType == "DECODER"
-    end_shift = keys - queries  # Puts the last query at the last key.
-    shift = end_shift if p.calcType == "PREFIX_ENCODER" else None
-    if mask is not None:
-        most = queries.reduce("Max")
-        require((most > 0) & (most <= keys.reduce("Max")), "a mask needs a query, and no fewer keys than queries")
-    if mask is None:
-        if kind != "UNDEFINED":
-            attention.make_causal(end_shift, p.windowSize)
-    elif "slopes" in given:
-        _add_alibi(attention, p, mask, given["slopes"], queries, shift)
-        attention.make_causal(shift)
-    elif kind == "SLIDING_WINDOW_COMPRESS":
-        attention.make_causal(shift, p.windowSize)
-    elif kind == "NORM_COMPRESS" or (kind == "NORM" and p.isTriuMask == 1 and not is_decoder and _is_tile(mask)):
-        attention.make_causal(end_shift if is_decoder else shift)
-    else:
-        is_added = kind == "ALIBI" or (mask.dtype == "float16" and (p.kernelType == "KERNELTYPE_DEFAULT" or is_decoder))
-        attention.add_mask(mask, queries, 1 if is_added else HIDING_FACTOR, by_head=kind == "ALIBI")
-        if p.isTriuMask == 1 or p.windowSize or kind == "CAUSAL_MASK":
-            attention.make_causal(end_shift)
-        if p.windowSize:
-            attention.keep((attention.distances() < p.windowSize) | (end_shift.map("Abs").sum() > 0))
-
-
-def _is_tile(mask: Value) -> bool:
-    if mask.example.shape == (_TILE, _TILE) and not same(mask.shape, (_TILE, _TILE)):
-        raise UncoveredError("a mask of dynamic size whose example, being 128 by 128, counts as a compressed one")
-    return same(mask.shape, (_TILE, _TILE))
 
 
 def _attend(p: Any, given: Inputs, queries: Packed, keys: Value, key: Value, value: Value, present: Value) -> Value:
@@ -103,7 +53,12 @@ def _attend(p: Any, given: Inputs, queries: Packed, keys: Value, key: Value, val
         scores = scores * given["log_n"][: scores.shape[2], None]
     clamps = is_cached and p.clampType == "CLAMP_TYPE_MIN_MAX"
     attention.scores = scores.at_least(p.clampMin).at_most(p.clampMax) if clamps else scores
-    _apply_mask(attention, p, given, queries.lengths, keys)
+    if "mask" in given:
+        Masking(attention, p, given["mask"], queries.lengths, keys).apply(given.get("slopes"), key.shape[3])
+    elif p.maskType != "MASK_TYPE_UNDEFINED":
+        attention.make_causal(keys - queries.lengths, p.windowSize)
+    if p.refuseUnusedInput:
+        queries.require_total(query.shape[2] if is_bnsd else as_tokens(query, p.headNum).shape[0])
 
     if "vpv_descale" in given:
         descale, step = given["vpv_descale"], given.get("p_scale")
@@ -118,6 +73,13 @@ def _attend(p: Any, given: Inputs, queries: Packed, keys: Value, key: Value, val
     return mixed if query.ndim == 3 else mixed.reshape(*query.shape[: query.ndim // 2], -1)
 
 
+def _require_partners(p: Any, queries: Value, keys: Value) -> None:
+    """Lengths that differ between queries and keys can leave either unused."""
+    require((queries > 0).equals(keys > 0), "a sequence must have both queries and keys, or neither")
+    if p.isTriuMask == 1 or "COMPRESS" in p.maskType:
+        require(keys <= queries, "under a causal mask a sequence must have no more keys than queries")
+
+
 def _prefill(p: Any, given: Inputs, key_heads: int) -> Value:
     (query_lengths, key_lengths), key = paired_lengths(given["seq_len"]), given["key"]
     require_shape([*key.shape[:-1], None], value=given.get("value"))
@@ -126,6 +88,9 @@ def _prefill(p: Any, given: Inputs, key_heads: int) -> Value:
         keys, value = Packed(key_lengths, "seqLen", key.shape[2]), given["value"]
     else:
         queries, keys = Packed(query_lengths, "seqLen"), Packed(key_lengths, "seqLen")
+        if p.refuseUnusedInput:
+            keys.require_total(as_tokens(key, key_heads).shape[0])
+            _require_partners(p, queries.lengths, keys.lengths)
         key = spread_heads(keys, key, key_heads)
         value = spread_heads(keys, given["value"], key_heads) if "value" in given else key[..., : p.mlaVHeadSize]
     return _attend(p, given, queries, keys.lengths, key, value, keys.present()[:, None])
@@ -146,6 +111,7 @@ def _cached(p: Any, given: Inputs, key_heads: int) -> list[Value]:
     query, caches, is_bnsd = given["query"], [given["cache_k"], given["cache_v"]], p.inputLayout == "TYPE_BNSD"
     new, lengths = given["seq_len"].to("int64"), given["token_offset"].to("int64")
     batch, status = caches[0].shape[1 if is_bnsd else -3], given.get("batch_run_status")
+    require_between(0, _LONGEST_SEQUENCE, seq_len=new, token_offset=lengths)
     require_shape([batch], seq_len=new, token_offset=lengths, batch_run_status=status)
     require_shape([*caches[0].shape[:-1], None], cache_v=caches[1])
     if p.batchRunStatusEnable:
@@ -155,7 +121,6 @@ def _cached(p: Any, given: Inputs, key_heads: int) -> list[Value]:
     require_queries_among_keys(new, lengths, "tokenOffset", status and lengths > 0)
     if p.calcType == "DECODER" and p.cacheType == "CACHE_TYPE_SWA":
         require(new <= 1, "a ring cache takes one token at a time")
-        require_between(0, _LONGEST_SEQUENCE, token_offset=lengths)
         starts, lengths = where(starts < 0, -1, starts % p.windowSize), lengths.at_most(p.windowSize)
     layer = given["layer_id"].to("int64")[0] if caches[0].ndim > 3 else None
     require_indices(caches[0].shape[0], layer_id=layer)
@@ -208,6 +173,10 @@ def _paged_attention(p: Any, query: Value, block_tables: Value, context_lens: Va
             p.headNum, k_descale=given["k_descale"], v_descale=given["v_descale"], p_scale=given.get("p_scale")
         )
     new = given["q_seq_lens"].to("int64") if is_speculative else constant(1).expand(batch)
+    require_between(0, _LONGEST_SEQUENCE, q_seq_lens=given.get("q_seq_lens"), context_lens=lengths)
+    new = zero_unless(lengths.reshape(batch, tables_each).sum() > 0, new)  # The later sequences move up.
+    if p.refuseUnusedInput:
+        require_rows_used(query, block_tables, lengths)
     if p.batchRunStatusEnable:
         new, lengths = drop_idle(given["batch_run_status"], new, lengths, tokens)
     queries = Packed(new, "qSeqLens" if is_speculative else "contextLens", None if is_speculative else 1)
@@ -224,7 +193,7 @@ def _paged_attention(p: Any, query: Value, block_tables: Value, context_lens: Va
         scores = (scores.reshape(*offsets.shape[:2], -1, scores.shape[3]) + offsets).reshape(*scores.shape)
     scores = scores * by_head(given["k_descale"]) if is_int8 else scores
     scores = scores * given["log_n"].reshape(-1, 1, 1, 1) if "log_n" in given else scores
-    attention.scores = scores * p.qkScale
+    attention.scores = scores * (p.qkScale * p.qScale if is_int8 and p.qScale != 0 else p.qkScale)
     if (mask := given.get("mask")) is not None:
         is_square = is_speculative and p.maskType == "MASK_TYPE_NORM"
         first_rows = queries.starts if p.maskType == "MASK_TYPE_SPEC" else lengths - new if is_square else None
@@ -233,7 +202,7 @@ def _paged_attention(p: Any, query: Value, block_tables: Value, context_lens: Va
         if not p.mlaVHeadSize:
             require((most > 0) & (new <= most), "a mask needs a key, and no fewer keys than queries")
         if is_square:
-            require_queries_among_keys(new, lengths, "contextLens", lengths > 0)
+            require_queries_among_keys(new, lengths, "contextLens")
         needed = constant(tokens) if p.maskType == "MASK_TYPE_SPEC" else most if is_square else new
         attention.add_mask(mask, needed, factor, p.maskType == "MASK_TYPE_ALIBI", first_rows)
     mixed = attention.weigh_int8(value, given["v_descale"], given.get("p_scale")) if is_int8 else attention.weigh(value)

@@ -92,6 +92,11 @@ def _reshape_and_cache(
         by_token = [*key_cache.shape[:2], new.shape[1] if wins is None else 1, new.shape[2]]
         require_shape([None, None, key_cache.shape[2], nz_block(cache)] if is_nz else by_token, cache=cache)
     if wins is None or seq_len is None:
+        if p.refuseUnusedInput:
+            slots = key_cache.shape[0] * key_cache.shape[2 if is_nz else 1]
+            require(
+                _tally(slot_mapping, slot_mapping >= 0, slots) <= 1, "slotMapping must give each token its own slot"
+            )
         return [store(cache, slot_mapping, new, is_nz) for cache, new in pairs]
     averages = getattr(p, "compressType", "") == "COMPRESS_TYPE_KVHEAD_ROPE"
     return [_store_by_head(cache, new, slot_mapping, wins, seq_len, offset_index, averages) for cache, new in pairs]

@@ -112,6 +112,8 @@ def _fill(p: Any, x: Value | None = None, mask: Value | None = None) -> Value:
     if x is None or mask is None:
         return constant(value, "float32").expand(*p.outDim)
     if x.dtype == "int32":
+        if p.refuseUnusedInput and not -(2**31) <= value < 2**31:
+            raise ExportError(f"FillOperation: value is {value}, but x is int32; use an integer that int32 holds")
         value = int(np.clip(np.nan_to_num(value), -(2**31), 2**31 - 1))
     require_broadcast(x, mask=mask)
     if value == 0 and np.signbit(value):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from atb_py.onnx._errors import ExportError
 from atb_py.onnx._operators.activation import swiglu
 from atb_py.onnx._operators.cache import store
 from atb_py.onnx._operators.checks import require_elements, require_shape
@@ -72,7 +73,14 @@ def _mla_preprocess(p: Any, input: Value, cos: Value, sin: Value, wuk: Value, **
     require_shape([_LATENT], gamma2=given["gamma2"])
     down = _nz_matrices(given["wdqkv"], 1, _LATENT + _ROPE + _QUERY_RANK, hidden)[0]
     up = _nz_matrices(given["wuq"], 1, heads * (_HEAD_SIZE + _ROPE), _QUERY_RANK)[0]
-    epsilon = 1e-6 if down.dtype == "int8" and hidden == _USUAL_HIDDEN_SIZE else p.epsilon
+    is_usual = down.dtype == "int8" and hidden == _USUAL_HIDDEN_SIZE
+    is_default = p.qRotaryCoeff == p.kRotaryCoeff == 2 and p.transposeWdq and p.transposeWuq and p.transposeWuk
+    if not is_usual and not is_default:
+        raise ExportError(
+            f"MlaPreprocessOperation: with a hidden size other than {_USUAL_HIDDEN_SIZE} or float weights, leave "
+            "qRotaryCoeff and kRotaryCoeff at 2, and transposeWdq, transposeWuq and transposeWuk true"
+        )
+    epsilon = 1e-6 if is_usual else p.epsilon
     compressed = _project(p, input, down, epsilon, lambda name: given[f"{name}0"].reshape(-1))
     latent, key_rope, query = compressed.split([_LATENT, _ROPE, _QUERY_RANK])
     query = _project(p, query, up, epsilon, lambda name: given[f"{name}1"].reshape(-1))

@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from atb_py.onnx._operators import mask_checks
 from atb_py.onnx._operators.attending import (
+    HIDING_FACTOR,
     Attention,
     Pages,
     as_tokens,
     by_head,
     paired_lengths,
     require_queries_among_keys,
+    require_rows_used,
     spread_heads,
 )
 from atb_py.onnx._operators.cache import slots_of
@@ -22,6 +25,7 @@ from atb_py.onnx._operators.packing import Packed
 from atb_py.onnx._values import Value, arange, constant, where
 
 _BLOCK_SIZE = _HEAD_SIZE = _MOST_HEADS = 128
+_TRIANGLE_SIDE = 512
 
 
 def _decode(p: Any, query: Value, query_rope: Value, context_lens: Value, **given: Value) -> list[Value]:
@@ -33,6 +37,8 @@ def _decode(p: Any, query: Value, query_rope: Value, context_lens: Value, **give
     paged = [blocks, None, _BLOCK_SIZE, None] if p.cacheMode.endswith("NZCACHE") else [blocks, _BLOCK_SIZE, 1, None]
     require_shape(paged, kv_cache=given["kv_cache"], kv_cache_rope=given["kv_cache_rope"])
     queries = Packed(new, "qSeqlen") if new else Packed(constant(1).expand(*lengths.shape), "contextLens", 1)
+    if p.refuseUnusedInput:
+        require_rows_used(query, tables, lengths)
     pages = Pages.of(tables, lengths, blocks, _BLOCK_SIZE)
     latent, rope = (
         pages.load(as_tokens(slots_of(given[name], p.cacheMode.endswith("NZCACHE")), 1))
@@ -52,6 +58,8 @@ def _decode(p: Any, query: Value, query_rope: Value, context_lens: Value, **give
             mask = mask.take(arange(unmasked.shape[3]).at_most(mask.shape[-1] - 1), -1)
         attention.add_mask(mask, where(ignores_mask, 0, constant(query.shape[0])), first_rows=queries.starts)
         attention.scores = where(ignores_mask, unmasked, attention.scores)
+    if p.maskType == "MASK_TYPE_MASK_FREE" and p.headNum != _MOST_HEADS and not is_int8:
+        mask_checks.require_decoding_table(given["mask"], queries.lengths.reduce("Max"))
     status = given["mask_use_status"].to("bool") if "mask_use_status" in given else constant([True], "bool")
     is_causal = ignores_mask & status
     if p.maskType not in ("UNDEFINED", "MASK_TYPE_SPEC"):
@@ -76,6 +84,15 @@ def _two_part_scores(
     return attention
 
 
+def _hides(mask: Value) -> Value:
+    return mask_checks.hides_when_added(mask) if mask.dtype == "float16" else mask_checks.hides_as_flag(mask)
+
+
+def _require_triangle(mask: Value, queries: Packed, keys: Packed) -> None:
+    rows, columns = (x.lengths.reduce("Max").at_most(_TRIANGLE_SIDE) for x in (queries, keys))
+    mask_checks.require_band(mask, _hides, where(columns > 0, rows, 0), where(rows > 0, columns, 0))
+
+
 def _prefill(p: Any, query: Value, query_rope: Value, q_seq_len: Value, kv_seq_len: Value, **given: Value) -> Value:
     require_shape(q_seq_len.shape, kv_seq_len=kv_seq_len)
     queries, keys, heads = Packed(q_seq_len, "qSeqLen"), Packed(kv_seq_len, "kvSeqLen"), p.kvHeadNum or p.headNum
@@ -90,6 +107,12 @@ def _prefill(p: Any, query: Value, query_rope: Value, q_seq_len: Value, kv_seq_l
     else:
         parts = [spread_heads(keys, x, heads) for x in parts]
     attention = _two_part_scores(p, queries, keys, (query, query_rope), parts)
+    if p.maskType == "MASK_TYPE_MASK_FREE":
+        _require_triangle(given["mask"], queries, keys)
+    elif p.maskType == "MASK_TYPE_SWA_NORM":
+        mask, side = given["mask"], keys.lengths.reduce("Max")
+        attention.add_mask(mask, side, 1 if mask.dtype == "float16" else HIDING_FACTOR)
+        mask_checks.require_hidden_outside(mask, _hides, side, p.windowSize)
     if p.maskType != "UNDEFINED":
         window = p.windowSize if p.maskType == "MASK_TYPE_SWA_NORM" else 0
         attention.make_causal(keys.lengths - queries.lengths, window)
@@ -105,6 +128,7 @@ def _ring(p: Any, query_nope: Value, query_rope: Value, seq_len: Value, **given:
     attention = _two_part_scores(p, queries, keys, (query_nope, query_rope), parts)
     if p.maskType == "MASK_TYPE_TRIU":
         require_queries_among_keys(queries.lengths, keys.lengths, "seqLen", keys.lengths > 0)
+        _require_triangle(given["mask"], queries, keys)
         attention.make_causal()
     mixed, largest, total = (queries.collect(x.swap(1, 2), query_nope.shape[0]) for x in attention.weigh(parts[2]))
     has_keys = ~total.equals(0)  # Also where it is NaN.

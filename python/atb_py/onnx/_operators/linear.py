@@ -101,6 +101,8 @@ def _routed(
     require_shape([weight.shape[0], weight.shape[1 if p.transposeB else 2]], weight_scale=weight_scale)
     require_shape(input.shape[:1], input_scale=input_scale)
     groups = groups_of(expert_count, "expertCount")
+    if p.refuseUnusedInput:
+        groups.require_total(count)
     tokens = zero_unless(arange(count) < groups.ends[-1], expert_index)
     require_indices(count // p.topK, expert_index=tokens)
     rows = groups.spread(tokens if is_up else arange(count))

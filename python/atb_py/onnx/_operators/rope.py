@@ -31,6 +31,10 @@ def _rope(p: Any, query: Value, key: Value, cos: Value, sin: Value, seq_len: Val
     require_shape(cos.shape, sin=sin)
     if p.rotaryCoeff > 4:
         require_shape([None, p.rotaryCoeff], cos=cos)
+    if p.refuseUnusedInput:
+        require_shape([tokens if p.cosFormat == 0 else None, None], cos=cos)
+        for x in (x for x in (query, key) if x.ndim == 4):
+            require_shape([None, x.shape[3]], cos=cos)
     if p.cosFormat == 1:
         sequences = Packed(seq_len, "seqLen")
         sequences.require_each_within(cos.shape[0])

@@ -19,6 +19,8 @@ def _keep_groups(scores: Value, groups: int, kept: int, summed: int) -> Value:
 
 
 def _group_topk(p: Any, token: Value, idx_arr: Value) -> Value:
+    experts = token.shape[1]
+    require(idx_arr[:experts].equals(arange(experts).to(idx_arr.dtype)), "idxArr must hold 0 to 1023 in order")
     return _keep_groups(token, p.groupNum, p.k, p.n if p.groupMultiFlag == "SUM_MULTI_MAX" else 1)
 
 

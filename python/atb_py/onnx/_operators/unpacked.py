@@ -7,6 +7,7 @@ from typing import Any
 
 from atb_py.onnx._operators.attending import Attention
 from atb_py.onnx._operators.checks import require_shape
+from atb_py.onnx._operators.mask_checks import hides_as_flag, require_band
 from atb_py.onnx._values import Value, arange, constant
 
 _RAZOR_BLOCK = 128
@@ -34,6 +35,8 @@ def _laser_scores(p: Any, given: dict[str, Value]) -> tuple[Attention, list[Valu
     if given["atten_mask"] is not None:
         require_shape([parts[0].shape[2]] * 2, atten_mask=given["atten_mask"])
         require_shape([None, None, parts[0].shape[2], None], key=parts[1])
+        side = constant(parts[0].shape[2])
+        require_band(given["atten_mask"], hides_as_flag, side, side, p.preTokens + 1, hides_before=False)
         attention.make_causal(window=p.preTokens + 1)
     return attention, parts
 
