@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from atb_py._dtypes import dtype_name, numpy_dtype
 from atb_py._errors import param_error, shape_error
-from atb_py.functional._run import ArrayT, inspectable, place_out, run
+from atb_py.functional._run import ArrayT, by_arguments, inspectable, integers, place_out, run
 from atb_py.params import (
     LaserAttentionGradParam,
     LaserAttentionParam,
@@ -63,6 +63,19 @@ def _band_in_tile(window: int, size: int) -> int:
     return window if window <= 3 * unit else 2 * unit + (window % unit or unit)
 
 
+@by_arguments
+def _prefill(heads: int, kv_heads: int, scale: float, mask_type: int, window: int) -> SelfAttentionParam:
+    return SelfAttentionParam(
+        calcType=SelfAttentionParam.CalcType.PA_ENCODER,
+        headNum=heads,
+        kvHeadNum=kv_heads,
+        qkScale=scale,
+        maskType=mask_type,
+        isTriuMask=int(mask_type == _SelfMask.MASK_TYPE_NORM_COMPRESS),
+        windowSize=window,
+    )
+
+
 def attention(
     query: ArrayT,
     key: Any,
@@ -94,25 +107,24 @@ def attention(
         [2.0, 3.0, 5.0]
     """
     fields = _head_fields("attention", query, ("key", key, 3), scale)
-    masks = []
+    mask_type, masks = _SelfMask.MASK_TYPE_UNDEFINED, []
     if bias is not None:
         if causal or window is not None:
             raise param_error("attention: bias excludes causal and window; hide keys with -inf in the bias")
-        fields["maskType"], masks = _SelfMask.MASK_TYPE_ALIBI, [bias]
+        mask_type, masks = _SelfMask.MASK_TYPE_ALIBI, [bias]
     elif causal or window is not None:
         keys = inspectable(key, "attention: key")
         dtype = dtype_name(keys.dtype)
         hidden = -10000 if dtype == "float16" else 1
         if window is None:
-            fields |= {"maskType": _SelfMask.MASK_TYPE_NORM_COMPRESS, "isTriuMask": 1}
-            masks = [_band(128, 128, hidden, dtype)]
+            mask_type, masks = _SelfMask.MASK_TYPE_NORM_COMPRESS, [_band(128, 128, hidden, dtype)]
         elif window < 1:
             raise param_error(f"attention: window is {window}; use at least 1, or None")
         else:
-            fields |= {"maskType": _SelfMask.MASK_TYPE_SLIDING_WINDOW_COMPRESS, "windowSize": window}
+            mask_type, [window] = _SelfMask.MASK_TYPE_SLIDING_WINDOW_COMPRESS, integers(window, "attention: window")
             masks = [_band(512, _band_in_tile(window, keys.shape[-1]), hidden, dtype)]
-    param = SelfAttentionParam(calcType=SelfAttentionParam.CalcType.PA_ENCODER, **fields)
-    return run(param, query, key, value, *masks, seq_lens, out=out)
+    attend = _prefill(fields["headNum"], fields["kvHeadNum"], float(fields["qkScale"]), mask_type, window or 0)
+    return attend(query, key, value, *masks, seq_lens, out=out)
 
 
 def paged_attention(
