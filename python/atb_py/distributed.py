@@ -1,37 +1,36 @@
-"""This process's place among those that ``mpiexec`` started.
+"""This process's place among those that a launcher, such as ``mpiexec``, ``torchrun`` or ``srun``, started.
 
 The collective operators take both numbers as parameters::
 
     param = {"rank": atb_py.distributed.rank(), "rankSize": atb_py.distributed.world_size()}
     total = atb_py.Operation("AllReduceOperation", param)(x)
+
+Both functions raise ``InvalidParamError``, with the launcher's name, if it does not tell the numbers.
 """
 
-import os
+from collections.abc import Callable
 
+from atb_py import _launcher
 from atb_py._errors import param_error
 
 __all__ = ["rank", "world_size"]
 
-# What Open MPI's launcher sets, and what MPICH's and its relatives set.
-_VARIABLES = (("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), ("PMI_RANK", "PMI_SIZE"))
 
-
-def _place() -> tuple[int, int]:
-    for rank_name, size_name in _VARIABLES:
-        own, size = os.environ.get(rank_name), os.environ.get(size_name)
-        if not own or not size:
-            continue
-        if not (own.isdecimal() and size.isdecimal() and int(own) < int(size)):
-            raise param_error(f"{rank_name} is {own!r} and {size_name} is {size!r}; leave both for mpiexec to set")
-        return int(own), int(size)
-    return 0, 1
+def _ask(question: Callable[[], int]) -> int:
+    try:
+        return question()
+    except ValueError as error:
+        raise param_error(str(error)) from None
 
 
 def rank() -> int:
-    """Return this process's rank under ``mpiexec``, or 0 without a launcher. It does not start MPI."""
-    return _place()[0]
+    """Return this process's rank, or 0 without a launcher. It does not start MPI."""
+    return _ask(_launcher.rank)
 
 
 def world_size() -> int:
-    """Return the number of processes that ``mpiexec`` started, or 1 without a launcher. It does not start MPI."""
-    return _place()[1]
+    """Return the number of processes that the launcher started, or 1 without one.
+
+    Under ``mpiexec -pmi-port`` only MPI knows the number, so there this starts MPI and every process must call it.
+    """
+    return _ask(_launcher.size)

@@ -8,6 +8,7 @@
 
 #include "comm/meeting.h"
 #include "comm/mpi_transport.h"
+#include "comm/mpi_world.h"
 #include "comm/rank_table.h"
 
 namespace atb_py::comm {
@@ -47,6 +48,18 @@ void RequireRank(int rank, int size)
     }
 }
 
+bool GoesOverMpi(const Launcher &launcher, int worldSize)
+{
+    if (launcher.channel == launcher::Channel::THIS_HOST || !launcher.problem.empty() || launcher.IsInherited()) {
+        return false;
+    }
+    if (launcher.size > 0) {
+        return launcher.size == worldSize;
+    }
+    // Asking needs every process, so it is left to a group that cannot be on this host.
+    return worldSize > launcher.ranksOnThisHost && CountLaunchedProcesses(launcher) == worldSize;
+}
+
 std::unique_ptr<Transport> Meet(const GroupRequest &request)
 {
     const int worldSize = request.rankTable.empty() ? request.size : CountRanksInTable(request.rankTable);
@@ -61,8 +74,8 @@ std::unique_ptr<Transport> Meet(const GroupRequest &request)
     RequireRank(request.rank, size);
 
     const std::optional<Launcher> launcher = request.threadsOnly ? std::nullopt : Launcher::Find();
-    if (!launcher || launcher->size != worldSize || size == 1) {
-        return MeetOnThisHost(request.name, request.rank, size, request.threadsOnly);
+    if (!launcher || size == 1 || !GoesOverMpi(*launcher, worldSize)) {
+        return MeetOnThisHost(request.name, request.rank, size, request.threadsOnly, launcher);
     }
     if (members.empty()) {
         members.resize(static_cast<size_t>(size));
@@ -75,6 +88,15 @@ std::unique_ptr<Transport> Meet(const GroupRequest &request)
 }
 
 } // namespace
+
+int CountLaunchedProcesses(const Launcher &launcher)
+{
+    if (launcher.IsInherited()) {
+        throw Failure(std::string(launcher.name) + " started an ancestor of this process, and only that can ask MPI " +
+                      "how many there are; pass the number on, or start the job without -pmi-port");
+    }
+    return MpiWorld::Get(launcher, Patience::For(launcher.ranksOnThisHost)).Size();
+}
 
 std::shared_ptr<Communicator> FormGroup(const GroupRequest &request)
 {

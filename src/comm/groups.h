@@ -3,6 +3,7 @@
 
 #include "comm/communicator.h"
 #include "hccl/hccl_types.h"
+#include "launcher/launcher.h"
 
 #pragma GCC visibility push(default)
 namespace atb_py::comm {
@@ -17,7 +18,10 @@ struct GroupRequest {
     std::vector<int> members{};
 };
 
-/// Waits for the other ranks. A group of all the launcher's processes, or of some in a table, goes over MPI.
+/// Starts MPI and asks it, for a launcher whose variables do not tell.
+int CountLaunchedProcesses(const launcher::Launcher &launcher);
+
+/// Waits for the other ranks. A group of all the processes of an MPI launcher, or of some in a table, goes over MPI.
 std::shared_ptr<Communicator> FormGroup(const GroupRequest &request);
 
 /// As FormGroup, but a group is formed once and lasts as long as the process. A failure is kept too, until

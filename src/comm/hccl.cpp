@@ -39,6 +39,7 @@ void FormThreadGroup(int size, HcclComm *handles)
     const Patience patience = Patience::For(size);
     const auto segment = std::make_shared<Segment>(size, 0);
     for (int rank = 0; rank < size; ++rank) {
+        segment->ReserveSeat(rank);
         segment->TakeSeat(rank);
         handles[rank] =
             MakeHandle(std::make_shared<Communicator>(name, MakeSharedMemoryTransport(segment, rank, patience)));

@@ -1,32 +1,29 @@
 #include "comm/mpi_library.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include <climits>
-#include <cstdlib>
 #include <sstream>
 
 #include "comm/failure.h"
-#include "comm/waiting.h"
+#include "launcher/process.h"
 
 namespace atb_py::comm {
 namespace {
 
-const pid_t g_loadingProcess = getpid();
+using launcher::Environment;
+
+constexpr const char *KNOWN_ABIS = "use MPICH, one with its ABI, Open MPI, or one with MPI 5's standard ABI";
 
 std::string FolderOf(const std::string &path) { return path.substr(0, path.rfind('/') + 1); }
 
 /// The `bin` folders beside which the library may lie: the launcher's, this program's, and those of PATH that hold an
 /// mpiexec. A wheel installs both programs and libraries there, where the dynamic loader does not look.
-std::vector<std::string> ProgramFolders()
+std::vector<std::string> ProgramFolders(const Launcher &launcher)
 {
-    char parent[PATH_MAX] = {};
-    std::vector<std::string> folders;
-    if (readlink(("/proc/" + std::to_string(getppid()) + "/exe").c_str(), parent, sizeof(parent) - 1) > 0) {
-        folders.push_back(FolderOf(parent));
-    }
+    std::vector<std::string> folders = {FolderOf(launcher::ExecutableOf(launcher.process))};
     if (const auto *program = reinterpret_cast<const char *>(getauxval(AT_EXECFN))) {
         folders.push_back(FolderOf(program));
     }
@@ -39,30 +36,43 @@ std::vector<std::string> ProgramFolders()
 
 void *OpenMpiLibrary(const Launcher &launcher)
 {
-    constexpr int FLAGS = RTLD_NOW | RTLD_GLOBAL;
-    if (const std::string chosen = Environment("ATB_MPI_LIBRARY"); !chosen.empty()) {
-        void *library = dlopen(chosen.c_str(), FLAGS);
-        return library != nullptr ? library : throw Failure(std::string("ATB_MPI_LIBRARY will not load: ") + dlerror());
-    }
-    const std::vector<std::string> names = launcher.isOpenMpi
+    const std::vector<std::string> names = launcher.channel == launcher::Channel::OPEN_MPI
                                                ? std::vector<std::string>{"libmpi.so.40"}
                                                : std::vector<std::string>{"libmpi.so.12", "libmpich.so.12"};
-    // First the copy that mpi4py or the program has loaded, since a process can start MPI only once.
-    std::vector<std::pair<std::string, int>> places = {{"", RTLD_NOLOAD}};
-    for (const std::string &folder : ProgramFolders()) {
+    // The copy that mpi4py or the program has loaded comes first, since a process can start MPI only once. A library
+    // with the standard ABI is not searched for otherwise: its name does not tell whose launcher it needs.
+    void *loaded = nullptr;
+    for (const std::string &name : {names.front(), names.back(), std::string("libmpi_abi.so.1")}) {
+        loaded = loaded != nullptr ? loaded : dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD);
+    }
+    if (const std::string chosen = Environment("ATB_MPI_LIBRARY"); !chosen.empty()) {
+        void *library = dlopen(chosen.c_str(), RTLD_NOW);
+        if (library == nullptr) {
+            throw Failure(std::string("ATB_MPI_LIBRARY will not load: ") + dlerror());
+        }
+        if (loaded != nullptr && dlsym(loaded, "PMPI_Init") != dlsym(library, "PMPI_Init")) {
+            throw Failure("ATB_MPI_LIBRARY is " + chosen + ", but the program has loaded another MPI; unset it");
+        }
+        return library;
+    }
+    if (loaded != nullptr) {
+        return loaded;
+    }
+    std::vector<std::string> folders;
+    for (const std::string &folder : ProgramFolders(launcher)) {
         if (folder[0] == '/' && access((folder + "mpiexec").c_str(), X_OK) == 0) {
-            places.emplace_back(folder + "../lib/", 0);
+            folders.push_back(folder + "../lib/");
         }
     }
-    places.emplace_back("", 0);
-    for (const auto &[folder, flag] : places) {
+    folders.emplace_back("");
+    for (const std::string &folder : folders) {
         for (const std::string &name : names) {
-            if (void *library = dlopen((folder + name).c_str(), FLAGS | flag)) {
+            if (void *library = dlopen((folder + name).c_str(), RTLD_NOW)) {
                 return library;
             }
         }
     }
-    throw Failure("a launcher started this process, but " + names[0] +
+    throw Failure(std::string(launcher.name) + " started this process, but " + names[0] +
                   " was not found; install the mpi extra (pip install mpich), or give its path in ATB_MPI_LIBRARY");
 }
 
@@ -70,38 +80,60 @@ template <class Pointer> void Bind(void *library, const char *name, Pointer &poi
 {
     void *symbol = dlsym(library, name);
     if (symbol == nullptr) {
-        throw Failure(std::string("the MPI library lacks ") + name + "; use MPICH, one with its ABI, or Open MPI");
+        throw Failure(std::string("the MPI library lacks ") + name + "; " + KNOWN_ABIS);
     }
     pointer = reinterpret_cast<Pointer>(symbol);
 }
 
-} // namespace
-
-std::optional<Launcher> Launcher::Find()
+/// -1 for a library with an ABI of its own.
+int StandardAbiVersion(void *library)
 {
-    const auto number = [](const char *name) { return std::atoi(Environment(name).c_str()); };
-    const bool isOpenMpi = number("OMPI_COMM_WORLD_SIZE") > 0;
-    const Launcher launcher = {number(isOpenMpi ? "OMPI_COMM_WORLD_RANK" : "PMI_RANK"),
-                               number(isOpenMpi ? "OMPI_COMM_WORLD_SIZE" : "PMI_SIZE"),
-                               number(isOpenMpi ? "OMPI_COMM_WORLD_LOCAL_SIZE" : "MPI_LOCALNRANKS"), isOpenMpi};
-    const bool found = launcher.rank >= 0 && launcher.rank < launcher.size && getpid() == g_loadingProcess;
-    return found ? std::optional(launcher) : std::nullopt;
+    int major = -1;
+    int minor = -1;
+    if (const auto getVersion = reinterpret_cast<int (*)(int *, int *)>(dlsym(library, "MPI_Abi_get_version"))) {
+        getVersion(&major, &minor);
+    }
+    return major;
 }
 
+/// Open MPI's plugins, and an mpi4py that is imported later, look for the library's symbols among the global ones.
+void MakeGlobal(void *library)
+{
+    link_map *file = nullptr;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &file) == 0) {
+        dlopen(file->l_name, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+    }
+}
+
+} // namespace
+
 MpiLibrary::MpiLibrary(const Launcher &launcher)
-    : world(0x44000000), self(0x44000001), byte(0x4c00010d), errorsReturn(0x54000001),
-      ignoreStatus(reinterpret_cast<void *>(1))
 {
     void *library = OpenMpiLibrary(launcher);
-    if (dlsym(library, "ompi_mpi_comm_world") != nullptr) {
+    const int standard = StandardAbiVersion(library);
+    if (standard == 1) {
+        // It stays local, or a library with another ABI that is loaded later would call into it.
+        world = 0x101;
+        self = 0x102;
+        byte = 0x247;
+        errorsReturn = 0x143;
+        threadMultiple = 4096;
+    } else if (standard < 0 && dlsym(library, "ompi_mpi_comm_world") != nullptr) {
+        MakeGlobal(library);
         // A program that links MPI has its own copies of these objects, and the library uses those.
         Bind(RTLD_DEFAULT, "ompi_mpi_comm_world", world);
         Bind(RTLD_DEFAULT, "ompi_mpi_comm_self", self);
         Bind(RTLD_DEFAULT, "ompi_mpi_byte", byte);
         Bind(RTLD_DEFAULT, "ompi_mpi_errors_return", errorsReturn);
-        ignoreStatus = nullptr;
-    } else if (dlsym(library, "MPI_Comm_f2c") != nullptr && dlsym(library, "MPIR_Dup_fn") == nullptr) {
-        throw Failure("the MPI library has an unknown ABI; use MPICH, one with its ABI, or Open MPI");
+    } else if (standard < 0 && dlsym(library, "MPIR_Dup_fn") != nullptr) {
+        MakeGlobal(library);
+        world = 0x44000000;
+        self = 0x44000001;
+        byte = 0x4c00010d;
+        errorsReturn = 0x54000001;
+        ignoreStatus = reinterpret_cast<void *>(1);
+    } else {
+        throw Failure(std::string("the MPI library has an unknown ABI; ") + KNOWN_ABIS);
     }
     Bind(library, "MPI_Initialized", initialized);
     Bind(library, "MPI_Finalized", finalized);

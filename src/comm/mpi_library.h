@@ -1,23 +1,16 @@
-// The MPI library, found and loaded at run time, and the launcher that started this process.
+// The MPI library, found and loaded at run time.
 #pragma once
 
 #include <cstdint>
-#include <optional>
+
+#include "launcher/launcher.h"
 
 namespace atb_py::comm {
 
-struct Launcher {
-    /// Nothing without one, and in a forked child, which cannot use its parent's MPI.
-    static std::optional<Launcher> Find();
+using launcher::Launcher;
 
-    int rank;
-    int size;
-    int ranksOnThisHost;
-    bool isOpenMpi;
-};
-
-/// The few calls that we use, for both ABIs: MPICH's handles are ints and Open MPI's are pointers. On x86-64 and
-/// aarch64 either travels in a word, and either can be written to a word that was zero.
+/// The few calls that we use, for three ABIs: MPICH's handles are ints, and Open MPI's and those of MPI 5's standard
+/// ABI are pointers. On x86-64 and aarch64 either travels in a word, and either can be written to a word that was zero.
 struct MpiLibrary {
     using Handle = uintptr_t;
     using DeleteAttribute = int (*)(Handle, int, void *, void *);
@@ -28,7 +21,8 @@ struct MpiLibrary {
     void Check(int code) const;
 
     Handle world, self, byte, errorsReturn;
-    void *ignoreStatus;
+    void *ignoreStatus = nullptr;
+    int threadMultiple = 3;
 
     int (*initialized)(int *flag);
     int (*finalized)(int *flag);

@@ -13,7 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int THREAD_MULTIPLE = 3;
 constexpr int GOODBYE_TAG = 0;
 /// MPI keeps no order between tags, so a peer's last data may come a little after its goodbye.
 constexpr Duration GOODBYE_GRACE = 250ms;
@@ -59,11 +58,12 @@ void MpiWorld::Initialise(const Patience &patience)
     const auto result = std::make_shared<std::atomic<int>>(RUNNING);
     std::thread([this, result] {
         int provided = 0;
-        *result = mpi_.initThread(nullptr, nullptr, THREAD_MULTIPLE, &provided);
+        *result = mpi_.initThread(nullptr, nullptr, mpi_.threadMultiple, &provided);
     }).detach();
     for (Wait wait(patience); *result == RUNNING; wait.Nap()) {
         if (wait.IsOver()) {
-            wait.GiveUp((launcher_.size > 2 ? "at least one of " : "") + NameRanks(Others()) + " did not start MPI");
+            const std::string others = (launcher_.size > 2 ? "at least one of " : "") + NameRanks(Others());
+            wait.GiveUp((launcher_.size == 0 ? "some process" : others) + " did not start MPI");
         }
     }
     mpi_.Check(*result);
@@ -81,10 +81,14 @@ void MpiWorld::Start(const Patience &patience)
     }
     int size = 0;
     mpi_.Check(mpi_.commSize(mpi_.world, &size));
-    if (size != launcher_.size) {
-        throw Failure("the launcher started " + std::to_string(launcher_.size) + " processes, but MPI sees " +
-                      std::to_string(size) + "; give the path of the launcher's own library in ATB_MPI_LIBRARY");
+    // With another launcher's library, each process is a world of its own.
+    const int fewest = std::max({launcher_.size, launcher_.rank + 1, launcher_.ranksOnThisHost});
+    if (launcher_.size > 0 ? size != launcher_.size : size < fewest) {
+        throw Failure(std::string(launcher_.name) + " started " + (launcher_.size > 0 ? "" : "at least ") +
+                      std::to_string(fewest) + " processes, but MPI sees " + std::to_string(size) +
+                      "; give the path of the launcher's own library in ATB_MPI_LIBRARY");
     }
+    launcher_.size = size;
 
     std::vector<Message> copying(1);
     mpi_.Check(mpi_.commIdup(mpi_.world, &comm_, &copying[0].request));

@@ -27,6 +27,8 @@ public:
     /// Starts MPI, unless the program has. Every process must come here once.
     static MpiWorld &Get(const Launcher &launcher, const Patience &patience);
 
+    int Size() const { return launcher_.size; }
+
     /// Sends and receives all of `messages`. After a failure, MPI may still hold their buffers.
     void Transfer(std::vector<Message> &messages, const Patience &patience);
 
@@ -45,7 +47,7 @@ private:
     void AtExit();
     std::vector<int> Others() const;
 
-    const Launcher launcher_;
+    Launcher launcher_;
     const pid_t process_ = getpid(); ///< A forked child inherits the exit handler, but not MPI.
     const MpiLibrary mpi_;
     MpiLibrary::Handle comm_ = 0;   ///< Our own copy of MPI_COMM_WORLD, so that the program's messages stay apart.

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <cstdio>
+
 #include "comm/failure.h"
 
 namespace atb_py::comm {
@@ -22,7 +24,7 @@ struct flock SeatLock(int rank, short type)
 
 } // namespace
 
-Segment::Segment(int size, int host) : file_(CheckSystem(memfd_create("atb_py-ranks", MFD_CLOEXEC), "memfd_create"))
+Segment::Segment(int size, int host) : file_(CheckSystem(memfd_create(FILE_NAME, MFD_CLOEXEC), "memfd_create"))
 {
     const size_t bytes = SlotsOffset(size) + static_cast<size_t>(size * size) * SLOTS * PACKET_BYTES;
     CheckSystem(fchmod(File(), S_IRUSR | S_IWUSR), "fchmod");
@@ -49,7 +51,7 @@ void Segment::Map(size_t bytes)
     bytes_ = bytes;
 }
 
-bool Segment::TakeSeat(int rank)
+bool Segment::ReserveSeat(int rank)
 {
     pid_t nobody = 0;
     if (!SeatOf(rank).process.compare_exchange_strong(nobody, getpid())) {
@@ -57,9 +59,26 @@ bool Segment::TakeSeat(int rank)
     }
     const struct flock lock = SeatLock(rank, F_WRLCK);
     CheckSystem(fcntl(File(), F_SETLK, &lock), "fcntl");
-    header_->seated |= uint64_t{1} << rank;
     return true;
 }
+
+void Segment::TakeSeat(int rank) { header_->seated |= uint64_t{1} << rank; }
+
+void Segment::TakeLastSeat(int rank)
+{
+    uint64_t others = AllBut(rank);
+    header_->seated.compare_exchange_strong(others, All());
+}
+
+void Segment::Dispute(const std::string &reason)
+{
+    if (!header_->disputeClaimed.exchange(true)) {
+        std::snprintf(header_->dispute, sizeof(header_->dispute), "%s", reason.c_str());
+        header_->disputeWritten = true;
+    }
+}
+
+std::string Segment::Disputed() const { return header_->disputeWritten ? header_->dispute : ""; }
 
 bool Segment::GiveUpSeat(int rank)
 {

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string>
 #include <utility>
 
 namespace atb_py::comm {
@@ -35,6 +36,7 @@ private:
 /// Only the pages that packets have touched take memory.
 class Segment {
 public:
+    static constexpr const char *FILE_NAME = "atb_py-ranks"; ///< As /proc shows it.
     static constexpr int MAX_RANKS = 64;
     static constexpr size_t PACKET_BYTES = 128 << 10;
     static constexpr uint32_t SLOTS = 2;
@@ -70,14 +72,24 @@ public:
     int Host() const { return header_->host; }
 
     /// False if another has the seat.
-    bool TakeSeat(int rank);
+    bool ReserveSeat(int rank);
+    /// Takes the seat that was reserved.
+    void TakeSeat(int rank);
+    /// As TakeSeat, but only if that completes the group.
+    void TakeLastSeat(int rank);
+    bool LacksOnly(int rank) const { return Seated() == AllBut(rank); }
     /// False, with the seat kept, if the group is complete.
     bool GiveUpSeat(int rank);
     /// Bit r is set if rank r has its seat.
     uint64_t Seated() const { return header_->seated; }
-    bool IsComplete() const { return Seated() == ~uint64_t{0} >> (MAX_RANKS - Size()); }
+    bool IsComplete() const { return Seated() == All(); }
     /// Whether the rank's process still runs.
     bool IsAlive(int rank) const;
+
+    /// Records why those who came may be of different jobs. The first reason stays.
+    void Dispute(const std::string &reason);
+    /// That reason, or "".
+    std::string Disputed() const;
 
     Seat &SeatOf(int rank) const { return header_->seats[rank]; }
     Channel &ChannelOf(int from, int to) const;
@@ -88,9 +100,14 @@ private:
         int size;
         int host;
         std::atomic<uint64_t> seated;
+        std::atomic<bool> disputeClaimed;
+        std::atomic<bool> disputeWritten;
+        char dispute[400];
         Seat seats[MAX_RANKS];
     };
 
+    uint64_t All() const { return ~uint64_t{0} >> (MAX_RANKS - Size()); }
+    uint64_t AllBut(int rank) const { return All() & ~(uint64_t{1} << rank); }
     static size_t SlotsOffset(int size);
     void Map(size_t bytes);
 

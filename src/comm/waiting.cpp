@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
-#include <cstdlib>
 #include <thread>
 
 #include "comm/failure.h"
+#include "launcher/process.h"
 
 namespace atb_py::comm {
 namespace {
@@ -30,7 +30,7 @@ std::atomic<bool (*)()> g_interruptCheck{nullptr};
 
 Duration ReadTimeout()
 {
-    const std::string text = Environment("ATB_COMM_TIMEOUT");
+    const std::string text = launcher::Environment("ATB_COMM_TIMEOUT");
     if (text.empty()) {
         return DEFAULT_TIMEOUT;
     }
@@ -44,12 +44,6 @@ Duration ReadTimeout()
 }
 
 } // namespace
-
-std::string Environment(const char *name)
-{
-    const char *value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
 
 void SetInterruptCheck(bool (*check)()) { g_interruptCheck = check; }
 

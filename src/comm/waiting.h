@@ -8,9 +8,6 @@ namespace atb_py::comm {
 
 using Duration = std::chrono::nanoseconds;
 
-/// The variable's value, or "".
-std::string Environment(const char *name);
-
 struct Patience {
     /// Reads ATB_COMM_TIMEOUT.
     static Patience For(int ranksOnThisHost);

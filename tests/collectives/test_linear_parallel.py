@@ -187,6 +187,7 @@ X8, SCALE = desc((4, 32), i8), desc((16,), i64)
         ("SIZE", "I", EXPERTS, [X, W, desc((2, 6), i32), desc((204801,), i32)]),
         ("PARAM", "S", EXPERTS, [X, W, desc((2, 6), i32), desc((9,), i32)]),
         ("PARAM", "S", INT8 | {"quantType": 2, "quantGroupSize": 32}, [X8, W8, None, desc((1, 16), i64)]),
+        ("INI", "S", LCOC | {"type": 1, "outDataType": "ACL_BF16"}, [X, W]),
         ("DIM", "S", {"rankSize": 2, "type": 1}, [X, W]),
         ("ERROR_COMM_EMPTY", "S", INT8 | {"commDomain": "65536"}, [X8, W8, None, SCALE]),
     ],

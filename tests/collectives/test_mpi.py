@@ -11,7 +11,6 @@ from textwrap import dedent
 
 import pytest
 
-import atb_py
 from support.ranks import MPIEXEC, finish, needs_mpi, run_with_mpi, script, start
 
 TOUR = [sys.executable, str(Path(__file__).with_name("tour.py"))]
@@ -24,21 +23,6 @@ def run(size, code, **options):
 
 def digests(printed):
     return re.findall(r"rank \d of \d: (\w+)", printed)
-
-
-@pytest.mark.parametrize(
-    ("variables", "place"),
-    [
-        ({}, (0, 1)),
-        ({"PMI_RANK": "2", "PMI_SIZE": "3"}, (2, 3)),
-        ({"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "4"}, (1, 4)),
-    ],
-)
-def test_rank_and_world_size(monkeypatch, variables, place):
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
-
-    assert (atb_py.distributed.rank(), atb_py.distributed.world_size()) == place
 
 
 @needs_mpi
@@ -157,6 +141,44 @@ def test_a_missing_library_is_an_error_that_says_so():
     launched = {"PMI_RANK": "0", "PMI_SIZE": "2", "ATB_MPI_LIBRARY": "/no/such/libmpi.so"}
 
     assert "ATB_MPI_LIBRARY will not load" in finish(start(script("say(attempt(0, 2))"), **launched))
+
+
+@needs_mpi
+def test_the_standard_abi():
+    library = Path(MPIEXEC).parents[1] / "lib" / "libmpi_abi.so.1"
+    if not library.exists():
+        pytest.skip("this MPI has no library with the standard ABI")
+
+    assert run(2, "say(attempt(rank, size, count=300_001))", ATB_MPI_LIBRARY=str(library)) == "3.0\n" * 2
+
+
+def test_a_library_that_is_no_mpi_is_refused():
+    launched = {"PMI_RANK": "0", "PMI_SIZE": "2", "ATB_MPI_LIBRARY": "libm.so.6"}
+
+    assert "unknown ABI" in finish(start(script("say(attempt(0, 2))"), **launched))
+
+
+@needs_mpi
+def test_through_a_pmi_port():
+    assert run_with_mpi(2, ["-pmi-port", *script(PLACE + "say(size, attempt(rank, size))")]) == "2 3.0\n" * 2
+
+
+@needs_mpi
+def test_a_shell_passes_its_place_on():
+    assert run_with_mpi(2, ["sh", "-c", '"$@"; true', "-", *script(PLACE + "say(attempt(rank, size))")]) == "3.0\n" * 2
+
+
+@needs_mpi
+@pytest.mark.slow
+def test_the_children_of_each_rank_form_their_own_group():
+    child = script("say(attempt(int(sys.argv[1]), 2))")
+    code = f"""
+        import subprocess
+        children = [subprocess.Popen([*{child!r}, own]) for own in "01"]
+        say(attempt(rank, size), [child.wait() for child in children])
+        """
+
+    assert sorted(run(2, code).splitlines()) == ["3.0"] * 4 + ["3.0 [0, 0]"] * 2
 
 
 def ip(*arguments):

@@ -156,7 +156,9 @@ def test_too_few_cases_are_no_success():
 
     add = atb_py.Operation("ElewiseOperation", {"elewiseType": "ELEWISE_ADD"})
     with pytest.raises(OperatorMismatch, match=r"only 0 of 1 shapes.*all NaN"):
-        check_operator(add, np.add, shapes=[(9,)], dtypes=[f16], inputs=lambda shape, _: [np.full(shape, f16("nan"))] * 2)
+        check_operator(
+            add, np.add, shapes=[(9,)], dtypes=[f16], inputs=lambda shape, _: [np.full(shape, f16("nan"))] * 2
+        )
 
 
 def test_a_reference_sees_a_tensor_as_it_was_before_the_call():

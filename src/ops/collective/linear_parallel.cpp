@@ -84,6 +84,11 @@ void CheckPlannable(const LinearParallel &p, In in, const LinearParallelMode &mo
                 ERROR_INVALID_TENSOR_DIM,
                 "type is {}, but {} has only LINEAR_ALL_REDUCE, whose output has another shape; use backend \"lcoc\"",
                 p.type, p.backend);
+    const bool checksDtype =
+        mode.type == LinearParallel::LINEAR_REDUCE_SCATTER || mode.type == LinearParallel::ALL_GATHER_LINEAR;
+    ATB_REQUIRE(!checksDtype || p.outDataType == ACL_DT_UNDEFINED || p.outDataType == in.Output(0).dtype,
+                ERROR_INVALID_TENSOR_INI_MATCH, "outDataType is {}, but the output is {}; leave it undefined",
+                p.outDataType, in.Output(0).dtype);
     RequireWholeNzBlocks(in["weight"]);
 }
 

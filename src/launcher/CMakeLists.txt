@@ -1,0 +1,15 @@
+# Which launcher started a process, and which program it runs. libhccl and atb_py.distributed must agree on that.
+add_library(launcher STATIC launcher.cpp process.cpp program.cpp)
+set_target_properties(launcher PROPERTIES UNITY_BUILD ON)
+target_compile_options(launcher PRIVATE $<$<CONFIG:Release>:-O1>)
+
+if(ATB_PY_BUILD_PYTHON)
+    Python_add_library(_launcher MODULE WITH_SOABI module.cpp)
+    target_link_libraries(_launcher PRIVATE launcher)
+    if(comm IN_LIST layers)
+        target_compile_definitions(_launcher PRIVATE ATB_PY_CAN_START_MPI)
+        target_link_libraries(_launcher PRIVATE hccl)
+    endif()
+    set_target_properties(_launcher PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/sdk/lib64")
+    install(TARGETS _launcher LIBRARY DESTINATION atb_py COMPONENT python)
+endif()
