@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .cores import constexpr_edits, specialised
@@ -10,7 +10,7 @@ from .kernels import Program
 from .launches import launch_edits
 from .tokens import apply, decode, lex
 
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
 _ASCEND_C = re.compile(
     r"<<\s*<|__global__|__aicore__|kernel_operator\.h|ASCENDC_CUBE_ONLY|__(?:mix|cube|vector)__|__DAV_C220_|g_coreType"
 )
@@ -44,14 +44,22 @@ def read_with_headers(
         if identity in visited:  # Headers that include each other through ".." have endless spellings.
             continue
         visited.add(identity)
-        for quoted, angled in _INCLUDE.findall(texts[path]):
-            for place in [folder, *quote_folders, *folders] if quoted else folders:
-                if os.path.isfile(os.path.join(cwd, header := os.path.join(place, quoted or angled))):
-                    is_beside = quoted and place == folder and not os.path.isabs(quoted)
-                    if is_beside or not os.path.realpath(os.path.join(cwd, header)).startswith(system):
-                        pending.append(header)
-                    break
+        for quoted, angled in INCLUDE.findall(texts[path]):
+            if header := find_header(quoted or angled, [folder, *quote_folders, *folders] if quoted else folders, cwd):
+                is_beside = quoted and header == os.path.join(folder, quoted) and not os.path.isabs(quoted)
+                if is_beside or not os.path.realpath(os.path.join(cwd, header)).startswith(system):
+                    pending.append(header)
     return texts
+
+
+def find_header(name: str, folders: Iterable[str | Path], cwd: str = ".") -> str | None:
+    paths = (os.path.join(folder, name) for folder in folders)
+    return next((path for path in paths if os.path.isfile(os.path.join(cwd, path))), None)
+
+
+def include_directive(path: str | Path) -> str:
+    """Include a file by its whole path, where another of its name could be found instead."""
+    return f'#include "{path}"' if ">" in str(path) else f"#include <{path}>"
 
 
 def redirect_includes(text: str, copies: dict[str, str]) -> str:
@@ -61,7 +69,7 @@ def redirect_includes(text: str, copies: dict[str, str]) -> str:
         name = match[1] or match[2]
         return match[0].replace(name, copies.get(name, name)) if os.path.isabs(name) else match[0]
 
-    return _INCLUDE.sub(redirect, text)
+    return INCLUDE.sub(redirect, text)
 
 
 def rewrite(texts: dict[str, str], defined: Sequence[str] = ()) -> dict[str, str]:

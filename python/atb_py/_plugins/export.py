@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
-import tempfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from atb_py._asc.sources import read_with_headers
-from atb_py._asc.tokens import decode, encode
+from atb_py._asc import SOURCE_SUFFIXES
+from atb_py._asc.tokens import decode, lex
 from atb_py._backend import sdk_path
 from atb_py._errors import CompileError, param_error
-from atb_py._plugins import configs, folders, one_file, wrapping
+from atb_py._plugins import configs, entries, folders, helpers, one_file, transaction, wrapping
 from atb_py._plugins.declarations import declarations
+from atb_py._plugins.own_headers import FOLDER, OwnHeaders
 
 _INI = "customize_ops_configs/customize_ops_info.ini"
 _OP_LIST = "configs/op_list.yaml"
@@ -33,31 +33,60 @@ class _Export(NamedTuple):
     files: dict[str, str]
     param: str
     section: configs.ops_info.Section
+    authored: Collection[str] = ()
+    """The files that hold the author's host code."""
+    unfound: Collection[str] = ()
+    """The paths at which that code looks for a header, and must find none."""
 
 
 def export(operator: str, target: Path, *, force: bool = False) -> list[Path]:
-    """Return the paths written. A refusal comes before the first of them."""
+    """Return the paths written. After a refusal or a failure the folder is as it was."""
     is_built_in = operator.lower().removesuffix("operation") == "addcustom" and not _is_one_file(operator)
     exported = _addcustom() if is_built_in else _one_file(folders.locate(operator))
-    name = wrapping.snake_case(exported.stem)
-    home = target / "ops" / name
     if target.exists() and not target.is_dir():
         raise param_error(f"export: {target} is a file; --to takes a folder")
-    if home.exists() and not force:
-        raise param_error(f"export: {home} exists; give --force to write over its files")
+    return transaction.write(target, lambda: _plan(exported, target, force))
 
-    operation = f"{exported.stem}Operation"
-    entries = {
+
+def _plan(exported: _Export, target: Path, force: bool) -> dict[Path, bytes]:
+    name, operation = wrapping.snake_case(exported.stem), f"{exported.stem}Operation"
+    home = target / "ops" / name
+    if os.path.lexists(home) and not force:
+        raise param_error(f"export: {home} exists; give --force to write over its files")
+    residents = re.findall(r"add_operation\s*\(\s*(\w+)", decode(_content(home / "kernel_implement/CMakeLists.txt")))
+    if other := next((resident for resident in residents if resident != operation), None):
+        raise param_error(f"export: {home} holds {other}; give {operation} another name, or remove that folder")
+    for path in exported.unfound:
+        if path.startswith(FOLDER) and path not in exported.files and (home / path).exists():
+            raise param_error(f"export: {home / path} is no longer the operator's, but would be included; remove it")
+
+    taken = _names_beside(home) if exported.authored else set()
+    files = {}
+    for path, text in exported.files.items():
+        style = entries.Style.of(_content(home / path))
+        own_text = helpers.set_apart(text, taken, exported.stem) if path in exported.authored else text
+        files[home / path] = style.encode(style.with_line_ends(own_text))
+    additions = {
         wrapping.PARAMS_HEADER: wrapping.fill("params.h", NAME=name.upper(), struct=exported.param.strip("\n")),
         _INI: configs.ops_info.to_ini(exported.section),
         _OP_LIST: f"{operation}:\n    {exported.stem}Kernel:\n        ascend910b: true\n",
     }
-    files = {home / path: text for path, text in exported.files.items()}
-    for usual, entry in entries.items():
-        path = _existing(target, usual)
-        files[path] = _with_entry(path, exported.stem, entry)
-    _write_all(files, target)
-    return list(files)
+    for usual, entry in additions.items():
+        shared = _existing(target, usual)
+        files[shared] = entries.with_entry(shared, _content(shared), exported.stem, entry)
+    return files
+
+
+def _content(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
+
+
+def _names_beside(home: Path) -> set[str]:
+    """Return the names in the other operators' host code. Each kernel is a program of its own."""
+    others = [folder for folder in home.parent.glob("*") if folder.is_dir() and folder != home]
+    paths = [path for folder in others for path in folders.source_files(folder) if path.parent.name != "op_kernel"]
+    suffixes = (*folders.HEADER_SUFFIXES, *SOURCE_SUFFIXES)
+    return helpers.names(decode(path.read_bytes()) for path in paths if path.suffix in suffixes)
 
 
 def _is_one_file(operator: str) -> bool:
@@ -68,21 +97,20 @@ def _one_file(source: Path) -> _Export:
     if source.is_dir() or source.suffix == ".so":
         raise CompileError(f"{source} is no one-file operator; export takes what `atb-py new` writes, or addcustom")
     operator = one_file.parse(source, source.read_bytes())
-    headers = {os.path.normpath(path): text for path, text in read_with_headers(str(source)).items()}
-    base = os.path.commonpath([os.path.dirname(path) for path in headers])
-    del headers[str(source)]
+    headers = OwnHeaders(source)
+    files = wrapping.operator_files(operator, lambda part: _without_gaps(headers.redirect(part))) | headers.files()
+    authored = [path for path in files if path.startswith(("kernel_implement/tiling/", FOLDER))]
+    return _Export(operator.stem, files, operator.param, operator.section, authored, headers.unfound)
 
-    def moved(include: re.Match[str]) -> str:
-        path = os.path.normpath(source.parent / include[2])
-        return f'{include[1]}"../include/own/{os.path.relpath(path, base)}"' if path in headers else include[0]
 
-    def place(part: str) -> str:
-        part = re.sub(r'^([ \t]*#[ \t]*include[ \t]*)"([^"\n]+)"', moved, part, flags=re.MULTILINE)
-        return re.sub(r"\n{3,}", "\n\n", part).lstrip("\n")
+def _without_gaps(part: str) -> str:
+    """Close up the lines of the other parts. Blank lines within a raw string are the author's."""
+    strings = [token for token in lex(part).code if "\n" in token.text]
 
-    files = wrapping.operator_files(operator, place)
-    files |= {f"kernel_implement/include/own/{os.path.relpath(path, base)}": text for path, text in headers.items()}
-    return _Export(operator.stem, files, operator.param, operator.section)
+    def close(gap: re.Match[str]) -> str:
+        return gap[0] if any(token.start < gap.start() < token.end for token in strings) else "\n\n"
+
+    return re.sub(r"\n{3,}", close, part).lstrip("\n")
 
 
 def _addcustom() -> _Export:
@@ -111,28 +139,3 @@ def _existing(target: Path, usual: str) -> Path:
         return target / usual
     elsewhere = [path for path in folders.source_files(target) if path.name == Path(usual).name]
     return elsewhere[0] if len(elsewhere) == 1 else target / usual
-
-
-def _with_entry(path: Path, stem: str, entry: str) -> str:
-    """Return a shared file's text with the entry between two marks, which lets a later export replace it."""
-    comment = "//" if path.suffix == ".h" else "#"
-    begin, end = f"{comment} Begin {stem}, written by atb-py export\n", f"{comment} End {stem}\n"
-    text = decode(path.read_bytes()).rstrip("\n") + "\n" if path.exists() else ""
-    before, found, rest = text.partition(begin)
-    after = rest.partition(end)[2]
-    if found and end not in rest:
-        raise param_error(f"export: {path} has '{begin.strip()}' but not '{end.strip()}'; put that line back")
-    if re.search(rf"^\s*(?:struct\s+{stem}Param\b|\[{stem}Operation\]|{stem}Operation\s*:)", before + after, re.M):
-        raise param_error(f"export: {path} has an entry for {stem} that export did not write; remove it first")
-    return "".join([before, "\n" if before and not found else "", begin, entry, end, after])
-
-
-def _write_all(files: dict[Path, str], target: Path) -> None:
-    """Everything is on the disk before the first file is replaced."""
-    target.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=target) as staging:
-        for index, (path, text) in enumerate(files.items()):
-            Path(staging, str(index)).write_bytes(encode(text))
-            path.parent.mkdir(parents=True, exist_ok=True)
-        for index, path in enumerate(files):
-            shutil.move(Path(staging, str(index)), path)

@@ -1,0 +1,113 @@
+"""Keeps an exported operator's host helpers its own in ATB's build, which links all operators into one library.
+
+A helper whose name another operator has too moves into an inline namespace. It is written and found as before, but
+has another symbol.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from atb_py._asc.tokens import Edit, Token, apply, lex, partner, text_at
+
+_CLASS_KEYS = ("struct", "class", "union", "enum")
+_NOT_NAMES = frozenset({"__attribute__", "__declspec", "alignas", "decltype", "noexcept", "requires", "final"})
+
+
+class _Helper(NamedTuple):
+    name: str
+    start: int
+    end: int
+
+
+def names(texts: Iterable[str]) -> set[str]:
+    """Return the qualified names that these files give to what has a symbol."""
+    return {helper.name for text in texts for helper in _helpers(text)}
+
+
+def set_apart(text: str, shared_names: Collection[str], stem: str) -> str:
+    edits = []
+    for helper in _helpers(text):
+        if helper.name in shared_names:
+            edits.append(Edit(helper.start, helper.start, f"inline namespace Of{stem} {{ "))
+            edits.append(Edit(helper.end, helper.end, " }"))
+    return apply(text, edits)
+
+
+def _helpers(text: str) -> Iterator[_Helper]:
+    return _in_scope(lex(text).code, "")
+
+
+def _in_scope(tokens: Sequence[Token], scope: str) -> Iterator[_Helper]:
+    start = 0
+    while start < len(tokens):
+        if (end := _declaration_end(tokens, start)) is None:
+            return
+        declaration, start = tokens[start : end + 1], end + 1
+        words = [token.text for token in declaration]
+        if "namespace" in words[:2] and "{" in words:
+            name = "".join(words[words.index("namespace") + 1 : words.index("{")])
+            if name.startswith("Of") and words[0] == "inline":
+                continue
+            if name not in ("", "std"):
+                yield from _in_scope(declaration[words.index("{") + 1 : -1], f"{scope}{name}::")
+        elif declared := _declared_name(declaration):
+            yield _Helper(scope + declared, declaration[0].start, declaration[-1].end)
+
+
+def _declaration_end(tokens: Sequence[Token], start: int) -> int | None:
+    """Return the position of its ";", of the "}" of its body, or of the ")" of a macro that stands alone."""
+    index: int | None = start
+    while index is not None and index < len(tokens):
+        text = tokens[index].text
+        if text == ";":
+            return index
+        if text in ("(", "[", "{"):
+            is_macro = index == start + 1 and text == "(" and tokens[start].text.isupper()
+            head = _outline(tokens[start:index]) if text == "{" else []
+            if (index := partner(tokens, index)) is None:
+                break
+            following = text_at(tokens, index + 1)
+            is_function = "operator" in head or ("(" in head and "=" not in head[: head.index("(")])
+            is_scope = "namespace" in head[:2] or head == ["extern", '"C"']
+            if is_scope or ((is_function or is_macro) and following not in (";", ",", "{")):
+                return index
+        index += 1
+    return None
+
+
+def _outline(tokens: Sequence[Token]) -> list[str]:
+    """Return the words without attributes and template arguments, and with only the opening one of brackets."""
+    words: list[str] = []
+    index = angles = 0
+    while index < len(tokens):
+        text = tokens[index].text
+        if text in ("<", ">") and "operator" not in words and "=" not in words:
+            angles = max(0, angles + (1 if text == "<" else -1))
+        elif (
+            angles == 0 and text not in (*_NOT_NAMES, "[") and text_at(tokens, index - 1) not in _NOT_NAMES - {"final"}
+        ):
+            words.append(text)
+        index = (partner(tokens, index) or len(tokens)) + 1 if text in ("(", "[", "{") else index + 1
+    return words
+
+
+def _declared_name(declaration: Sequence[Token]) -> str | None:
+    """Return None for what has no symbol of its own, or follows a declaration elsewhere, as a member's body does."""
+    words = _outline(declaration)
+    if words[:1] == ["typedef"] and "{" in words and text_at(declaration, len(declaration) - 2).isidentifier():
+        return words[2] if words[2] != "{" else words[-2]
+    head = words[: next((i for i, word in enumerate(words) if word in ("(", "{", "=", ";", ":")), len(words))]
+    if not head or not {"using", "typedef", "static", "static_assert", '"C"', "__aicore__"}.isdisjoint(head):
+        return None
+    if "operator" in head:
+        return None if "::" in head[: head.index("operator")][-1:] else "operator"
+    is_variable = words[len(head) : len(head) + 1] != ["("] and set(head).isdisjoint(_CLASS_KEYS)
+    is_constant = "constexpr" in head or ("const" in head and "*" not in head)
+    if is_variable and is_constant and {"inline", "extern", "template"}.isdisjoint(head):
+        return None
+    return (
+        head[-1] if re.fullmatch(r"\w+", head[-1]) and head[-2:-1] != ["::"] and head[-1] not in _CLASS_KEYS else None
+    )
