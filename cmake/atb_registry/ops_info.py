@@ -1,12 +1,11 @@
 """atb_ops_info.ini: each operator's tensors and its accepted combinations of dtype and format."""
 
 import re
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .text import Line, read_lines, suggestion
+from .text import ConfigError, Line, read_lines, suggestion
 
 MAX_TENSORS = 48
 
@@ -54,8 +53,8 @@ def parse(paths: Iterable[Path]) -> list[Section]:
 
 
 def parse_lines(lines: Iterable[Line]) -> list[Section]:
-    """Read as ATB does, in which the first of two equal keys wins, but refuse lines that it would skip."""
-    sections: dict[str, _RawSection] = {}
+    """Read as ATB does, but refuse what it would skip, such as a second value for a key."""
+    raw_sections: list[tuple[str, _RawSection]] = []
     current = None
     for line in lines:
         text = "".join(line.text.partition(";")[0].split())
@@ -65,7 +64,7 @@ def parse_lines(lines: Iterable[Line]) -> list[Section]:
             if not re.fullmatch(r"\[[A-Za-z0-9]{1,128}\]", text):
                 raise line.error(f"{text} is no section header; write [Name], with at most 128 letters and digits")
             current = _RawSection(line)
-            _keep_first(sections.setdefault(text[1:-1], current).header, line, text)
+            raw_sections.append((text[1:-1], current))
             continue
         key, equals, value = text.partition("=")
         if not equals:
@@ -78,13 +77,22 @@ def parse_lines(lines: Iterable[Line]) -> list[Section]:
                 f"unknown key '{key}'; write input<i> or output<i>, with i below {MAX_TENSORS}, "
                 "then .name, .dtype, .format or .optional"
             )
-        _keep_first(current.entries.setdefault(key, (value, line))[1], line, key)
-    return [_build(key, raw) for key, raw in sections.items()]
+        first_value, first = current.entries.setdefault(key, (value, line))
+        if value != first_value:
+            raise _repeated(key, first, line)
+
+    sections: dict[str, tuple[Section, Line]] = {}
+    for key, raw in raw_sections:
+        section = _build(key, raw)
+        first_section, first = sections.setdefault(key, (section, raw.header))
+        if section != first_section:
+            raise _repeated(f"[{key}]", first, raw.header)
+    return [section for section, _ in sections.values()]
 
 
-def _keep_first(first: Line, line: Line, what: str) -> None:
-    if first is not line:
-        print(f"{line.path}:{line.number}: warning: {what} is ignored; line {first.number} gave it", file=sys.stderr)
+def _repeated(what: str, first: Line, line: Line) -> ConfigError:
+    place = f"line {first.number}" if first.path == line.path else f"{first.path}:{first.number}"
+    return line.error(f"{what} differs from that at {place}, and ATB would read only that one; remove one of them")
 
 
 def _build(key: str, raw: _RawSection) -> Section:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import atb_py
-from atb_py._build import cache
+from atb_py._build import cache, recording
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +22,8 @@ class Builder:
     def __call__(self, output):
         self.calls += 1
         output.write_bytes(self.header.read_bytes() if self.header else b"built")
-        return cache.snapshot([str(self.header)] if self.header else [], time.time_ns())
+        asked = [recording.question("file", str(self.header))] if self.header else []
+        return recording.observe(asked, recording.begin())
 
 
 def test_builds_once_for_each_key_and_compiler_setting(monkeypatch):
@@ -34,23 +35,29 @@ def test_builds_once_for_each_key_and_compiler_setting(monkeypatch):
     assert cache.cached("a.so", 1, build).path != first
 
 
-def test_a_changed_header_gives_a_new_path(tmp_path):
+def test_a_changed_header_gives_a_new_path_and_the_old_one_goes_in_time(tmp_path):
     build = Builder(tmp_path / "a.h")
     build.header.write_text("one")
     first = cache.cached("a.so", 1, build).path
     build.header.write_text("two")
     second = cache.cached("a.so", 1, build).path
-    assert (second.read_text(), first.exists()) == ("two", False)
+    assert (second.read_text(), first.read_text()) == ("two", "one")
+    os.utime(first, (0, 0))
+    build.header.write_text("three")
+    cache.cached("a.so", 1, build)
+    assert (first.exists(), second.exists()) == (False, True)
 
 
-def test_a_header_saved_during_the_build_is_not_trusted(tmp_path):
-    started = time.time_ns() - 10**9
-    (tmp_path / "a.h").write_text("late")
-    assert cache.snapshot([str(tmp_path / "a.h")], started) != {str(tmp_path / "a.h"): cache.checksum(tmp_path / "a.h")}
+def test_a_header_that_was_only_touched_costs_no_build(tmp_path):
+    build = Builder(tmp_path / "a.h")
+    for _ in range(3):
+        build.header.write_text("same")
+        cache.cached("a.so", 1, build)
+    assert build.calls == 1
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [(None, b"bui"), (None, None), ("manifest.json", b"{"), ("manifest.json", b"[1]")]
+    ("name", "content"), [(None, b"bui"), (None, None), (None, b"BUILT"), ("manifest", b""), ("manifest", b"0\n[1]")]
 )
 def test_a_corrupt_entry_is_named_and_built_again(name, content):
     path = cache.cached("a.so", 1, Builder()).path

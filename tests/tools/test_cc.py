@@ -121,9 +121,54 @@ def test_cmake_package_builds_and_notices_edits(tmp_path, examples):
         (source / "blocks.h").write_text("constexpr unsigned BLOCKS = 2;\n")
 
 
+def test_the_output_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("p.cpp").write_text("int Missing();\nint main() { return RESULT; }")
+    Path("real").write_text("earlier")
+    Path("real").chmod(0o750)
+    Path("p").symlink_to("real")
+    assert cc("p.cpp", "-DRESULT=Missing()", "-o", "p") == 1
+    assert Path("p").read_text() == "earlier"
+    assert cc("p.cpp", "-DRESULT=7", "-o", "p") == 0
+    assert (run("./real").returncode, Path("real").stat().st_mode & 0o777) == (7, 0o750)
+    assert sorted(os.listdir()) == ["p", "p.cpp", "real"]
+
+
+@pytest.mark.parametrize(
+    ("options", "rule"), [("-MM b.cpp", None), ("-E -MMD -MP -o a.o", "a.d"), ("-E -Wp,-MMD,deps -o a.o", "deps")]
+)
+def test_rules_for_make_name_the_originals(tmp_path, monkeypatch, capfd, options, rule):
+    monkeypatch.chdir(tmp_path)
+    for name in ("include", "temporary #1 $x"):
+        Path(name).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary #1 $x"))
+    Path("a.asc").write_text('#include "k.h"')
+    Path("include/k.h").write_text("void f() { k<<<1>>>(); }")
+    Path("b.cpp").write_text("")
+    Path("flags").write_text("-I include")
+    assert cc("a.asc", "@flags", *options.split()) == 0
+    words = (Path(rule).read_text() if rule else capfd.readouterr().out).split()
+    assert words[0] == "a.o:"
+    assert {f"{tmp_path}/a.asc", f"{tmp_path}/include/k.h"} <= set(words)
+
+
+@pytest.mark.slow
+def test_check_at_the_link_alone_is_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("p.asc").write_text(PROGRAM)
+    for options, status in (((), 1), (("--check",), 0)):
+        assert cc(*options, "-c", "p.asc", "-DFILL_LENGTH=1", "-MMD", "-o", "p.o") == 0
+        assert Path("p.d").read_text().startswith("p.o:")
+        assert cc("--check", "p.o", "-o", "p") == status
+    assert "compiled without it" in capsys.readouterr().err
+
+
 def test_refusals(tmp_path, capsys, monkeypatch):
     source = tmp_path / "p.asc"
     source.write_text(PROGRAM)
+    other = tmp_path / "other.cpp"
+    other.write_text('#include "table.inc"')
+    (tmp_path / "table.inc").write_text("int main() {}")
     for words, message in [
         ((), "no input file"),
         ((tmp_path / "gone.asc",), "no file"),
@@ -131,6 +176,9 @@ def test_refusals(tmp_path, capsys, monkeypatch):
         ((source, "-o"), "-o needs"),
         ((source, "-o", source), "both an input and the output"),
         ((source, f"-o{source}"), "both an input and the output"),
+        ((source, "-c", "-MD", "-MF", source), "both an input and the output"),
+        ((other, "-o", source), "is a source"),
+        ((other, "-o", tmp_path / "table.inc"), "both an input and the output"),
     ]:
         assert cc(*words) != 0
         assert message in capsys.readouterr().err

@@ -105,9 +105,8 @@ def test_written_ini_has_full_lists_and_reads_back(save):
     assert ops_info.parse([save(written)]) == [SECTION]
 
 
-def test_the_first_of_two_keys_wins_with_a_warning(save, capsys):
-    assert ops_info.parse([save(INI + "input0.name=z\n")]) == [SECTION]
-    assert ":12: warning: input0.name is ignored; line 2" in capsys.readouterr().err
+def test_a_repeat_that_says_the_same_is_harmless(save):
+    assert ops_info.parse([save(INI + "input0.name = x\n" + INI)]) == [SECTION]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +118,8 @@ def test_the_first_of_two_keys_wins_with_a_warning(save, capsys):
         ("input1.name", "input1.title", ":5: .*unknown key"),
         ("input1.name=", "input1.name ", ":5: .*has no '='"),
         ("input1", "input2", ":1: .*lacks input1.dtype"),
+        ("input1.optional=true", "input0.name=z", ":8: .*input0.name differs from that at line 2"),
+        ("=int8\n", "=int8\noutput0.format=nd\n[TwoOperation]\noutput0.dtype=int8\n", ":12: .*differs .* line 1,"),
         ("=true", "=yes", ":8: .*use true or false"),
         ("[TwoOperation]", "[Two_Operation]", ":1: .*no section header"),
         ("[TwoOperation]\n", "", ":1: .*before the first"),
@@ -210,7 +211,26 @@ def test_cmake_lists(tmp_path, save):
         ("k.cpp", "gone.cpp", ":8: .*gone.cpp, which is no file"),
         ("mix", "both", ":8: .*use vector, cube or mix"),
         ("list(APPEND", "if(NOT", ":5: .*cannot read if"),
+        ("N=1", "N=$ENV{N}", r":6: .*value of \$ENV\{N\}"),
+        ("N=1", "$<$<CONFIG:Debug>:N=1>", r":6: .*cannot know the value"),
+        ("N=1", "N=${CMAKE_BUILD_TYPE}", r":6: .*cannot know the value"),
+        ("CONFIGURE_DEPENDS", "RELATIVE /", r":4: .*cannot read file"),
+        ("add_compile_definitions(N=1)", 'set(CMAKE_CXX_FLAGS "-O2 -DN=1")', ":6: .*does not apply CMAKE_CXX_FLAGS"),
+        ("add_kernel(", "add_compile_options(-DN=2)\nadd_kernel(", ":8: .*put it before add_operation"),
         ("/tiling)", "/tiling", ":8: .*closing parenthesis"),
     ]:
         with pytest.raises(text.ConfigError, match=message):
             CMakeLists(save(content.replace(old, new)), tmp_path)
+
+
+def test_cmake_arguments_mean_what_they_do_to_cmake(tmp_path, save):
+    content = r"""set(A 1 CACHE STRING "The help")
+        set(A 2 CACHE STRING "")
+        set(A 3 PARENT_SCOPE)
+        add_compile_definitions(A=${A} -DB="b c" [[C=\n]])
+        add_definitions("-DD=4 -DE=5")
+        include_directories(last)
+        include_directories(BEFORE first)"""
+    lists = CMakeLists(save(content), tmp_path)
+    assert lists.flags == ["-DA=1", '-DB="b c"', r"-DC=\n", "-DD=4", "-DE=5"]
+    assert lists.include_folders == [tmp_path / "first", tmp_path / "last"]

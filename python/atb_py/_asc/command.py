@@ -6,6 +6,8 @@ with a ``#line`` that names its original, for diagnostics, debuggers and the che
 
 import os
 import re
+import shlex
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,14 +15,15 @@ from pathlib import Path
 
 from . import SOURCE_SUFFIXES
 from .sources import read_with_headers, redirect_includes, rewrite
-from .tokens import encode, line_directive
+from .tokens import decode, encode, line_directive
 
 _SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include")
 _OPTIONS_WITH_VALUE = frozenset(
-    "-o -x -I -D -U -L -l -u -z -T -MF -MT -MQ -iquote -isystem -idirafter -isysroot -include -imacros "  # noqa: SIM905
-    "-Xlinker -Xclang -Xassembler -Xpreprocessor -target --param".split()
+    "-o -x -B -I -D -U -L -l -u -z -T -MF -MT -MQ -iquote -isystem -idirafter -isysroot -include -imacros "  # noqa: SIM905
+    "-Xlinker -Xclang -Xassembler -Xpreprocessor -mllvm -target --param".split()
 )
-_JOINED_OPTIONS = ("-D", "-I", "-iquote", "-isystem", "-MF", "-o", "-x")
+_JOINED_OPTIONS = ("-B", "-D", "-I", "-L", "-iquote", "-isystem", "-l", "-MF", "-o", "-x")
+_MAX_RESPONSE_DEPTH = 16
 _HIDDEN_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]*[^\s\"<]|__has_include", re.MULTILINE)
 
 
@@ -36,6 +39,25 @@ def split(words: Sequence[str]) -> list[tuple[str, str]]:
         else:
             pairs.append((word, "") if word.startswith("-") else ("", word))
     return pairs
+
+
+def expand_response_files(words: Sequence[str], cwd: str, depth: int = 0) -> tuple[list[str], list[str]]:
+    """Return the words with each ``@file`` replaced by those in it, and the files."""
+    expanded: list[str] = []
+    files: list[str] = []
+    for word in words:
+        if not word.startswith("@") or not Path(cwd, word[1:]).is_file() or depth > _MAX_RESPONSE_DEPTH:
+            expanded.append(word)
+            continue
+        lexer = shlex.shlex(decode(Path(cwd, word[1:]).read_bytes()), posix=True)
+        lexer.whitespace_split, lexer.commenters, lexer.escapedquotes = True, "", lexer.quotes
+        try:
+            inner, inner_files = expand_response_files(list(lexer), cwd, depth + 1)
+        except ValueError:  # An open quote, which is the compiler's to judge.
+            inner, inner_files = [word], []
+        expanded += inner
+        files += [word[1:], *inner_files]
+    return expanded, files
 
 
 def _values(pairs: list[tuple[str, str]], option: str) -> list[str]:
@@ -78,6 +100,7 @@ class _Mirror:
 @contextmanager
 def rewritten(command: Sequence[str], cwd: str = ".") -> Iterator[list[str]]:
     """Yield the command that does the same for Ascend C. It is valid, in ``cwd``, until the block ends."""
+    command = expand_response_files(command, cwd)[0]
     pairs = split(command)
     texts = _texts_to_copy(command, cwd)
     with tempfile.TemporaryDirectory(prefix="atb_py-") as folder:
@@ -102,10 +125,17 @@ def rewritten(command: Sequence[str], cwd: str = ".") -> Iterator[list[str]]:
         # An include that the scan could not follow must still find its original.
         for place in {os.path.dirname(path) for path, text in texts.items() if _HIDDEN_INCLUDE.search(text)}:
             words += ["-iquote", place or "."]
+        rules = _dependency_files(pairs, cwd)
+        printed = Path(folder, "printed.d")
+        if not rules and any(option in ("-M", "-MM") for option, _ in pairs):
+            words += ["-MF", str(printed)]  # It holds the rule of only one source.
         try:
             yield words
         finally:
-            _mend_dependency_files(pairs, mirror.root, cwd)
+            for rule in filter(Path.is_file, [*rules, printed]) if copies else ():
+                _point_at_originals(rule, mirror.root)
+            if printed.exists():
+                sys.stdout.write(os.fsdecode(printed.read_bytes()))
 
 
 def _texts_to_copy(command: Sequence[str], cwd: str) -> dict[str, str]:
@@ -140,11 +170,22 @@ def _is_utf16(path: Path) -> bool:
         return file.read(2) in (b"\xff\xfe", b"\xfe\xff")
 
 
-def _mend_dependency_files(pairs: list[tuple[str, str]], root: str, cwd: str) -> None:
+def _dependency_files(pairs: list[tuple[str, str]], cwd: str) -> list[Path]:
+    """Return the files to which the command may write rules for make."""
+    options, outputs = {option for option, _ in pairs}, _values(pairs, "-o")
+    names = _values(pairs, "-MF")
+    names += [option.split(",")[2] for option in options if option.startswith(("-Wp,-MD,", "-Wp,-MMD,"))]
+    if not names and options & {"-M", "-MM"}:
+        names = outputs
+    elif not names and options & {"-MD", "-MMD"}:
+        stems = [Path(path).stem for path in _values(pairs, "")]
+        names = [f"{stem}.d" for stem in (*stems, *(os.path.splitext(path)[0] for path in outputs))]
+        names += [f"{output}-{stem}.d" for output in outputs or ["a"] for stem in stems]  # GCC's, when it links too.
+    return [Path(cwd, name) for name in names]
+
+
+def _point_at_originals(rule: Path, root: str) -> None:
     """A build tool must watch the originals."""
-    if not any(option in ("-MD", "-MMD", "-MF") for option, _ in pairs):
-        return
-    named_after = _values(pairs, "-o") or [os.path.basename(path) for path in _values(pairs, "")]
-    for name in _values(pairs, "-MF") or [os.path.splitext(path)[0] + ".d" for path in named_after]:
-        if (path := Path(cwd, name)).is_file():
-            path.write_bytes(path.read_bytes().replace(os.fsencode(root.replace(" ", "\\ ")), b""))
+    escaped = re.sub(r"([ #])", r"\\\1", root).replace("$", "$$")
+    if (copy := os.fsencode(escaped)) in (content := rule.read_bytes()):
+        rule.write_bytes(content.replace(copy, b""))

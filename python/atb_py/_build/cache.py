@@ -1,6 +1,6 @@
 """Built files, filed under a hash of what they were built from.
 
-An entry is a folder with a lock, the file, and a manifest of the checksums of that file and of the headers behind it.
+An entry is a folder with a lock, the file, and a manifest of that file's checksum and of what its build depended on.
 Builders take the lock; readers need none, since the manifest appears last and at once. The file's name holds its own
 checksum, so new code never has the path of old code, which ``dlopen`` would hand back.
 """
@@ -14,20 +14,20 @@ import os
 import re
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from atb_py._build import sdk
+from atb_py._build import programs, sdk
+from atb_py._build.dependencies import Dependencies as Dependencies
+from atb_py._build.dependencies import Watch, checksum, verified
 from atb_py._errors import CompileError
 
 MAX_ENTRIES = 1000
 MAX_BYTES = 2 << 30
 _ENTRY_NAME = re.compile(r"\w*-[0-9a-f]{32}")
-
-Dependencies = dict[str, str]
-"""From the path of each file that a build read to its checksum."""
+_GRACE_SECONDS = 600  # For which a replaced file stays, since another process may be about to use it.
 
 
 class Built(NamedTuple):
@@ -42,29 +42,13 @@ def cache_folder() -> Path:
     return Path(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "atb_py").absolute()
 
 
-def checksum(path: str | Path) -> str:
-    try:
-        return hashlib.sha256(Path(path).read_bytes()).hexdigest()
-    except OSError:
-        return "unreadable"
-
-
-def snapshot(paths: Iterable[str], since_ns: int) -> Dependencies:
-    """A file that was saved while the build ran may not be what the compiler read, so it will never match."""
-
-    def is_settled(path: str) -> bool:
-        return os.path.exists(path) and not since_ns < os.stat(path).st_ctime_ns <= time.time_ns()
-
-    return {path: checksum(path) if is_settled(path) else "changed" for path in paths}
-
-
 def cached(file_name: str, key: object, build: Callable[[Path], Dependencies]) -> Built:
     """Return the file for ``key``, which is anything that JSON can hold, calling ``build`` with a path to write if
-    there is none. The SDK, CXX and CXXFLAGS are part of every key."""
+    there is none. The package and the compiler's environment variables are part of every key."""
     stem, suffix = os.path.splitext(file_name)
     stem = re.sub(r"\W", "_", stem, flags=re.ASCII)[:64]
-    facts = [key, suffix, sdk.fingerprint(), os.environ.get("CXX"), os.environ.get("CXXFLAGS")]
-    entry = cache_folder() / "builds" / f"{stem}-{hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]}"
+    facts = [key, suffix, sdk.fingerprint(), *map(os.environ.get, programs.VARIABLES)]
+    entry = cache_folder() / "builds" / f"{stem}-{_digest(json.dumps(facts).encode())}"
     with suppress(_CorruptError):
         if found := _read(entry):
             return found
@@ -73,7 +57,7 @@ def cached(file_name: str, key: object, build: Callable[[Path], Dependencies]) -
             if found := _read(entry):
                 return found
         except _CorruptError as error:
-            (entry / "manifest.json").unlink(missing_ok=True)
+            (entry / "manifest").unlink(missing_ok=True)
             warnings.warn(f"the cache entry {entry} is corrupt: {error}; building it again", RuntimeWarning, 2)
         try:
             dependencies = build(entry / f"unfinished{suffix}")
@@ -89,35 +73,65 @@ class _CorruptError(Exception):
     pass
 
 
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+_served: dict[Path, tuple[Built, str, Watch | None]] = {}
+
+
 def _read(entry: Path) -> Built | None:
-    """Return None for an entry that is absent, or stale because a header has changed."""
-    try:
-        manifest = json.loads((entry / "manifest.json").read_bytes())
-        built = Built(entry / manifest["file"], dict(manifest["dependencies"]))
-        expected = manifest["checksum"]
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (OSError, ValueError, KeyError, TypeError):
-        raise _CorruptError("its manifest cannot be read") from None
-    if checksum(built.path) != expected:
-        raise _CorruptError(f"{built.path.name} is missing or does not match its checksum")
-    if any(checksum(path) != known for path, known in built.dependencies.items()):
-        return None
+    """Return None for an entry that is absent, or stale because something that its build depended on has changed."""
+    built, digest, watch = _served.get(entry, (None, "", None))
+    if built is None or watch is None or not watch.holds() or checksum(built.path) != digest:
+        is_repeat = built is not None
+        if (found := _read_manifest(entry)) is None:
+            return None
+        built, digest = found
+        _served[entry] = built, digest, Watch(built.dependencies) if is_repeat else None
     with suppress(OSError):  # A read-only cache still serves.
         os.utime(entry)
     return built
 
 
+def _read_manifest(entry: Path) -> tuple[Built, str] | None:
+    try:
+        seal, _, content = (entry / "manifest").read_bytes().partition(b"\n")
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        raise _CorruptError("its manifest cannot be read") from None
+    if seal.decode("latin-1") != _digest(entry.name.encode() + content):
+        raise _CorruptError("its manifest does not match its checksum")
+    name, digest, recorded = json.loads(content)
+    if checksum(entry / name) != digest:
+        raise _CorruptError(f"{name} is missing or does not match its checksum")
+    if (dependencies := verified(recorded)) is None:
+        return None
+    built = Built(entry / name, dependencies)
+    if dependencies is not recorded:  # Or files that were only touched would be read at every load.
+        with suppress(OSError, CompileError), _locked(entry, wait=False):
+            _write_manifest(built, digest)
+    return built, digest
+
+
+def _write_manifest(built: Built, digest: str) -> None:
+    """The caller holds the lock."""
+    entry = built.path.parent
+    content = json.dumps([built.path.name, digest, built.dependencies], separators=(",", ":")).encode()
+    (entry / "unfinished.manifest").write_bytes(b"%s\n%s" % (_digest(entry.name.encode() + content).encode(), content))
+    (entry / "unfinished.manifest").replace(entry / "manifest")
+
+
 def _publish(entry: Path, stem: str, suffix: str, dependencies: Dependencies) -> Built:
-    digest = checksum(entry / f"unfinished{suffix}")
-    path = (entry / f"unfinished{suffix}").replace(entry / f"{stem}-{digest[:16]}{suffix}")
-    manifest = {"file": path.name, "checksum": digest, "dependencies": dependencies}
-    (entry / "unfinished.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-    (entry / "unfinished.json").replace(entry / "manifest.json")
+    digest = _digest((entry / f"unfinished{suffix}").read_bytes())
+    built = Built((entry / f"unfinished{suffix}").replace(entry / f"{stem}-{digest[:16]}{suffix}"), dependencies)
+    _write_manifest(built, digest)
     for other in entry.iterdir():
-        if other.name not in (path.name, "manifest.json", "lock"):
+        is_spent = other.stem == "unfinished" or other.lstat().st_mtime < time.time() - _GRACE_SECONDS
+        if is_spent and other.name not in (built.path.name, "manifest", "lock"):
             other.unlink()
-    return Built(path, dependencies)
+    return built
 
 
 @contextmanager
@@ -147,7 +161,7 @@ def _locked(entry: Path, *, wait: bool = True) -> Iterator[None]:
 def _remove(entry: Path) -> None:
     """The caller holds the lock, which goes last."""
     with suppress(OSError):
-        for path in sorted(entry.iterdir(), key=lambda path: (path.name == "lock", path.name != "manifest.json")):
+        for path in sorted(entry.iterdir(), key=lambda path: (path.name == "lock", path.name != "manifest")):
             path.unlink()
         entry.rmdir()
 

@@ -4,58 +4,34 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
-import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from atb_py._asc.command import rewritten
+from atb_py._build.programs import find_compiler, working_folder
 from atb_py._errors import CompileError
 
 # GCC 12 may rewrite a loop's addresses as offsets from null. These passes then miss its stores, and drop the call.
 GCC_SAFEGUARDS = ("-fno-ipa-pure-const", "-fno-ipa-modref")
 
 
-def find_compiler() -> list[str]:
-    """Return the command in CXX, or else the first compiler on the PATH."""
-    cure = "install GCC 11 or Clang 14, or newer (on Debian or Ubuntu: apt install g++), or name a compiler in CXX"
-    if chosen := os.environ.get("CXX", "").strip():
-        words = [chosen] if os.path.isfile(chosen) else _words_of("CXX")
-        if shutil.which(words[0]) is None:
-            raise CompileError(f"CXX names the C++ compiler {words[0]}, which cannot be found; {cure}")
-        return words
-    for name in ("g++", "c++", "clang++"):
-        if shutil.which(name):
-            return [name]
-    raise CompileError(f"no C++ compiler was found: the PATH has none of g++, c++ and clang++; {cure}")
+def run_compiler(arguments: Sequence[str], generated: Path, subject: str) -> tuple[str, str]:
+    """Compile or link, with Ascend C sources rewritten, and return the output and the warnings.
 
-
-def user_flags() -> list[str]:
-    return _words_of("CXXFLAGS")
-
-
-def _words_of(variable: str) -> list[str]:
-    try:
-        return shlex.split(os.environ.get(variable, ""))
-    except ValueError as error:
-        raise CompileError(f"{variable} cannot be split into words as a shell would: {error}") from None
-
-
-def run_compiler(arguments: Sequence[str], cwd: Path, subject: str) -> str:
-    """Compile or link, with Ascend C sources rewritten, and return the warnings.
+    Files in the folder ``generated`` are shown by their paths within it.
 
     Raises:
         CompileError: With the compiler's text, under a line that names ``subject``.
     """
-    with rewritten([*find_compiler(), *arguments], str(cwd)) as command:
-        result = subprocess.run(
-            command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-        )
-    text = result.stdout.decode(errors="replace").rstrip()
+    # ccache's direct mode does not see a header that would now be found earlier.
+    environment = os.environ | {"CCACHE_NODIRECT": "1"}
+    with rewritten([*find_compiler(), *arguments], working_folder()) as command:
+        result = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    text = result.stderr.decode(errors="replace").replace(f"{generated}/", "").rstrip()
     if result.returncode != 0:
         raise CompileError(f"{subject} does not build:\n{text or f'{command[0]} ended with {result.returncode}'}")
-    return text
+    return os.fsdecode(result.stdout), text
 
 
 def is_clang() -> bool:
@@ -64,7 +40,7 @@ def is_clang() -> bool:
 
 
 def read_dependencies(path: Path) -> list[str]:
-    """Return the prerequisites in the rule that ``-MMD`` wrote."""
+    """Return the prerequisites in the rule that ``-MD`` wrote."""
     rule = os.fsdecode(path.read_bytes()).replace("\\\n", " ")
     words = re.findall(r"(?:\\[ \t#]|[^ \t\n])+", rule)[1:]
     return [re.sub(r"\\([ \t#])", r"\1", word).replace("$$", "$") for word in words]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import os
 import re
 from pathlib import Path
@@ -49,9 +50,10 @@ def link_flags() -> list[str]:
 
 @functools.cache
 def fingerprint() -> str:
-    """Changes whenever the SDK does, or the code that generates sources for it."""
+    """Changes whenever the code that generates sources does. The SDK's headers are each build's dependencies."""
     package = Path(__file__).parents[1]
-    pending = [str(path) for path in (sdk_path(), package / "_asc", package / "_build", package / "_plugins")]
+    folders = (package / "_asc", package / "_build", package / "_plugins", sdk_path() / "cmake" / "atb_registry")
+    pending = list(map(str, folders))
     facts = [str(stamp())]
     while pending:
         for entry in os.scandir(folder) if os.path.isdir(folder := pending.pop()) else ():
@@ -59,4 +61,4 @@ def fingerprint() -> str:
                 facts.append(f"{entry.path} {entry.stat().st_size} {entry.stat().st_mtime_ns}")
             elif entry.name != "__pycache__":
                 pending.append(entry.path)
-    return "\n".join(sorted(facts))
+    return hashlib.sha256(os.fsencode("\n".join(sorted(facts)))).hexdigest()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from atb_py._build import cache
+from atb_py._build.dependencies import checksum
+from atb_py._errors import CompileError
 from atb_py._plugins import folders, loading
 
 
@@ -60,25 +62,30 @@ def _build_one_file(source: Path, check: bool) -> Path:
 
         return wrapping.build(one_file.parse(source, content), output)
 
-    return cache.cached(f"{source.stem}.so", [str(source), content.decode("latin-1"), check], build).path
+    return cache.cached(f"{source.stem}.so", [str(source), hashlib.sha256(content).hexdigest(), check], build).path
 
 
 def _build_tree(root: Path, check: bool) -> Path:
-    files = folders.source_files(root)
+    from atb_py._plugins import transaction
 
     def build(output: Path) -> cache.Dependencies:
         from atb_py._plugins import tree
 
         return tree.build(root, files, output)
 
-    return cache.cached(f"{root.name}.so", [{str(file): cache.checksum(file) for file in files}, check], build).path
+    with transaction.reading(root) as is_whole:
+        if not is_whole:
+            raise CompileError(f"an export to {root} was cut short; run it again, which first undoes what it left")
+        files = folders.source_files(root)
+        return cache.cached(f"{root.name}.so", [{str(file): checksum(file) for file in files}, check], build).path
 
 
 def _copy_library(library: Path, check: bool) -> Path:
-    loading.require_compatible(library)
+    content = library.read_bytes()
+    loading.require_compatible(library, content)
 
     def build(output: Path) -> cache.Dependencies:
-        shutil.copyfile(library, output)
+        output.write_bytes(content)
         return {}
 
-    return cache.cached(library.name, [cache.checksum(library), check], build).path
+    return cache.cached(library.name, [hashlib.sha256(content).hexdigest(), check], build).path

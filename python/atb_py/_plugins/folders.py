@@ -13,6 +13,7 @@ from atb_py._errors import CompileError
 HEADER_SUFFIXES = (".h", ".hpp", ".hh")
 _OTHER_INPUTS = (".ini", ".yaml", ".yml", "CMakeLists.txt")
 _MAX_FOLDERS = 2000
+_OPS_INFO = re.compile(rb"OPS_INFO\b(?<!\wOPS_INFO)")  # A pattern that begins with a word is found much sooner.
 
 
 def locate(path: str | os.PathLike[str]) -> Path:
@@ -25,10 +26,9 @@ def locate(path: str | os.PathLike[str]) -> Path:
         if location.suffix not in (*SOURCE_SUFFIXES, ".so") or not location.is_file():
             raise CompileError(f"{location} is no operator; name its folder, its .asc file or its built .so")
         return location
-    sources = [
-        file for file in sorted(location.iterdir()) if _is_visible(file.name, SOURCE_SUFFIXES) and file.is_file()
-    ]
-    found = [file for file in sources if re.search(rb"\bOPS_INFO\b", file.read_bytes().replace(b"\0", b""))]
+    named = (location / name for name in sorted(os.listdir(location)) if _is_visible(name, SOURCE_SUFFIXES))
+    sources = [file for file in named if file.is_file()]
+    found = [file for file in sources if _OPS_INFO.search(file.read_bytes().replace(b"\0", b""))]
     if len(found) > 1:
         names = ", ".join(file.name for file in found)
         raise CompileError(f"{location} holds several operators ({names}); name the file of one")

@@ -14,8 +14,7 @@ from atb_py._errors import CompileError, Status, error_for
 _CURE = "give load_operator the operator's sources instead, and it builds a library that fits"
 
 
-def require_compatible(library: Path) -> None:
-    content = library.read_bytes()
+def require_compatible(library: Path, content: bytes) -> None:
     found = re.search(rb"atb_py plugin, version ([\w.]+), C\+\+11 ABI (\d)", content)
     if found is None or not _is_whole(content):
         raise CompileError(f"{library} is damaged, or is no library that load_operator built; {_CURE}")

@@ -6,14 +6,18 @@ without includes and namespaces. What the last two would hold is derived from th
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
+from atb_py._asc.sources import INCLUDE, find_header, include_directive, read_with_headers
 from atb_py._asc.tokens import line_directive
 from atb_py._backend import sdk_path
 from atb_py._errors import CompileError
 from atb_py._plugins import configs, frame
 from atb_py._plugins.declarations import Declaration, declarations
+from atb_py._plugins.owners import Owners
 
 _CREATE = re.compile(
     r"template\s*<\s*>\s*(?:atb::)?Status\s+(?:atb::)?CreateOperation\s*(?:<[^>]*>)?\s*\(\s*const\s+(?P<param>[\w:]+)"
@@ -37,9 +41,8 @@ class SharedFiles:
     def __init__(self, root: Path, headers: dict[Path, str], sources: dict[Path, str]) -> None:
         self._root, self._headers, self._sources = root, headers, sources
         self._code = {path: configs.text.without_comments(text) for path, text in sources.items()}
-        self._edited = "".join(
-            _inline(path, text, "atb::infer") for path, text in headers.items() if path.name == "infer_op_params.h"
-        )
+        self._edits = [path for path in headers if path.name == "infer_op_params.h"]
+        self._inlined = {path: headers[path] for path in self._edits} | sources
         self._types = {path: declarations(text) for path, text in headers.items() if path.name != "infer_op_params.h"}
         self._param_headers = [
             path for path, types in self._types.items() if any(t.name.startswith("atb::infer::") for t in types)
@@ -49,6 +52,46 @@ class SharedFiles:
             for path, code in self._code.items()
             if (_FACTORY.search(code) or _TO_JSON.search(code)) and not _CREATE.search(code)
         ]
+
+    @property
+    def _edited(self) -> str:
+        return "".join(_inline(path, self._inlined[path], "atb::infer") for path in self._edits)
+
+    def keep_apart(self, owners: Owners, searched: Sequence[Path], host_files: Sequence[Path]) -> None:
+        """All operators' parameters and factories are compiled as one source, with one search path."""
+        inlined = [*self._edits, *self._fragments, *self._with_factories()]
+        for path in filter(owners.of_file, inlined):
+            self._inlined[path] = self._with_own_headers(path, owners.search_order(owners.of_file(path), searched))
+
+        def reached(paths: Sequence[Path]) -> dict[Path, str]:
+            found: dict[Path, str] = {}
+            for path in paths:
+                order = list(map(str, owners.search_order(owners.of_file(path), searched)))
+                texts = read_with_headers(str(path), folders=order)
+                found |= {Path(os.path.normpath(name)): text for name, text in texts.items()}
+            return found
+
+        listed = reached([*inlined, *self._param_headers, *self._described_headers()])
+        owners.require_own_macros(listed, listed)
+        owners.require_own_macros(reached([*self._edits, *self._param_headers]), host_files)
+        for path in (path for path in listed if path not in inlined):
+            own_order = owners.search_order(owners.of_file(path), searched)
+            for quoted, angled in INCLUDE.findall(listed[path]):
+                name, beside = quoted or angled, [path.parent] if quoted else []
+                own, found = (find_header(name, [*beside, *order]) for order in (own_order, searched))
+                if own and found and not os.path.samefile(own, found):
+                    raise CompileError(
+                        f"{path} includes {name}, and would get {found}, which is another operator's; write "
+                        f'#include "{os.path.relpath(own, path.parent)}"'
+                    )
+
+    def _with_own_headers(self, path: Path, order: list[Path]) -> str:
+        def pin(include: re.Match[str]) -> str:
+            name = include[1] or include[2]
+            found = find_header(name, [path.parent, *order] if include[1] else order)
+            return include_directive(found) if found and f"shared/{name}" not in self.headers() else include[0]
+
+        return INCLUDE.sub(pin, self._inlined[path])
 
     def other_sources(self) -> list[Path]:
         return [path for path in self._sources if path not in self._fragments and path not in self._with_factories()]
@@ -68,7 +111,7 @@ class SharedFiles:
             *(f"#define {name} BuiltIn{name}" for name in names),
             '#include "plugin/builtin_params.h"',
             *(f"#undef {name}" for name in names),
-            *(f"#include <{path.name}>" for path in self._param_headers),
+            *(include_directive(path) for path in self._param_headers),
             self._edited,
         ]
         generated = {"shared/atb/infer_op_params.h": "\n".join(infer)}
@@ -89,12 +132,12 @@ class SharedFiles:
         ]
         described = [operator.param for operator in operators if not operator.factory] + unwritten
         lines = ['#include "atb/atb_infer.h"', '#include "atb/utils/log.h"', '#include "json/plugins.h"']
-        lines += [f"#include <{path.name}>" for path in self._described_headers()]
+        lines += [include_directive(path) for path in self._described_headers()]
         if self._fragments or self._with_factories() or unwritten:
             lines.append('#include "atb/utils/param_to_json.h"')
         for path in dict.fromkeys([*self._fragments, *self._with_factories()]):
             is_bare = _TO_JSON.search(self._code[path]) or not re.search(r"\batb::Status\b", self._code[path])
-            text = self._sources[path]
+            text = self._inlined[path]
             if not re.search(r"\b\w*map\b", self._code[path], re.IGNORECASE):  # g_funcMap's entry, without the map.
                 text = re.sub(rf"^[ \t]*{_FACTORY_KEY.pattern},?", "", text, flags=re.MULTILINE)
             lines.append(_inline(path, text, "atb" if is_bare else None))

@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from atb_py._asc.tokens import decode
-from atb_py._build import cache
-from atb_py._build.library import Unit, write_library
+from atb_py._build import recording
+from atb_py._build.dependencies import Dependencies
+from atb_py._build.library import Unit
+from atb_py._build.steps import write_library
 from atb_py._errors import CompileError
 from atb_py._plugins import configs, folders, frame, shared_files
-from atb_py._plugins.cmake_lists import CMakeLists
+from atb_py._plugins.cmake_lists import CMakeLists, Parent
+from atb_py._plugins.owners import Owners
 
 _TEST_OR_DEMO = re.compile(r"\bmain\s*\(|^\s*TEST(?:_[FP])?\s*\(", re.MULTILINE)
 
 
-def build(root: Path, files: list[Path], output: Path) -> cache.Dependencies:
+def build(root: Path, files: list[Path], output: Path) -> Dependencies:
+    started = recording.begin()
     with configs.as_compile_error():
-        units, generated = _Tree(root, files).plan()
-    return write_library(output, str(root), units, generated, frame.LINK_FLAGS)
+        tree = _Tree(root, files)
+        units, generated = tree.plan()
+    # The cache's key came from an earlier reading of the files.
+    asked = [*(recording.question("file", str(file)) for file in files), *tree.globs()]
+    planned = recording.observe(asked, started)
+    return recording.merged([planned, write_library(output, str(root), units, generated, frame.LINK_FLAGS)])
 
 
 class _Tree:
@@ -26,7 +35,7 @@ class _Tree:
         self._root = root
         self._texts = {file: decode(file.read_bytes()) for file in files}
         self._lists = [
-            CMakeLists(file, root)
+            CMakeLists(file, root, self._parents(file))
             for file, text in self._texts.items()
             if file.name == "CMakeLists.txt" and re.search(r"^\s*add_(operation|kernel)\b", text, re.M | re.I)
         ]
@@ -36,6 +45,11 @@ class _Tree:
                 "CMakeLists.txt with add_operation"
             )
 
+    def globs(self) -> list[str]:
+        """A pattern may reach beyond the tree."""
+        patterns = [(str(lists.folder), pattern) for lists in self._lists for pattern in lists.patterns]
+        return [recording.question("glob", *pattern) for pattern in patterns]
+
     def plan(self) -> tuple[list[Unit], dict[str, str]]:
         """Return what to compile, and the files to generate."""
         op_list = configs.op_list.parse(self._configs("op_list.yaml", r".*op_list.*\.ya?ml"))
@@ -43,20 +57,29 @@ class _Tree:
         kernels = [kernel for lists in self._lists for kernel in lists.kernels]
         listed = [source for lists in self._lists for operation in lists.operations for source in operation.sources]
         unlisted = self._unlisted_sources({*listed, *(kernel.source for kernel in kernels)})
+        _require_distinct(self._lists)
         added = [configs.agreement.AddedKernel(kernel.operation, kernel.name, kernel.soc) for kernel in kernels]
         configs.agreement.check(op_list, sections, added, listed + unlisted)
 
         headers = {file: text for file, text in self._texts.items() if file.suffix in folders.HEADER_SUFFIXES}
+        owners = Owners(self._root, self._lists, self._texts)
         edits = shared_files.SharedFiles(self._root, headers, {file: self._texts[file] for file in unlisted})
+        searched = self._include_folders(edits.folders())
+        edits.keep_apart(owners, searched, [*headers, *listed, *unlisted])
         generated = {**edits.headers(), "operators.cpp": edits.operator_list() + configs.ops_info.to_cpp(sections)}
-        includes = ["-Ishared", *(f"-I{folder}" for folder in self._include_folders(edits.folders()))]
-        host = [*frame.host_flags(), *includes]
-        units = [Unit("operators.cpp", host), *(Unit(str(source), host) for source in edits.other_sources())]
+
+        def unit(source: str | Path, owner: str, flags: list[str], own_folders: Sequence[Path] = ()) -> Unit:
+            includes = [f"-I{folder}" for folder in (*own_folders, *owners.search_order(owner, searched))]
+            return Unit(str(source), [*includes, *flags], ["shared"], owner)
+
+        units = [unit("operators.cpp", "", frame.host_flags())]
+        units += [unit(source, owners.of_file(source), frame.host_flags()) for source in edits.other_sources()]
         enabled = {entry[:3] for entry in op_list.entries if entry.enabled and entry.target == "ascend910b"}
         for lists in self._lists:
             for operation in lists.operations:
-                flags = frame.operation_flags(operation.name, _namespace(operation.sources))
-                units += [Unit(str(source), [*host, *flags, *lists.flags]) for source in operation.sources]
+                defined = frame.operation_flags(operation.name, _namespace(operation.sources))
+                flags, owner = [*frame.host_flags(), *defined, *lists.flags], owners.of_operation(operation.name)
+                units += [unit(source, owner, flags, lists.include_folders) for source in operation.sources]
             for kernel in lists.kernels:
                 if (kernel.operation, kernel.name, kernel.soc) in enabled:
                     entry = f"entries/{kernel.name}_entry.cpp"
@@ -64,10 +87,18 @@ class _Tree:
                     generated[entry] = configs.entry.to_cpp(
                         kernel.source.name, source, kernel.function, kernel.name, kernel.kind
                     )
-                    own = ["-iquote", str(kernel.source.parent), *(f"-I{folder}" for folder in kernel.include_folders)]
-                    flags = [*frame.shared_flags(), *frame.KERNEL_FLAGS, *own, *includes, *lists.flags]
-                    units.append(Unit(entry, flags, isolated=True))
+                    beside_source = ["-iquote", str(kernel.source.parent)]
+                    flags = [*frame.shared_flags(), *frame.KERNEL_FLAGS, *beside_source, *lists.flags]
+                    own_folders = [*kernel.include_folders, *lists.include_folders]
+                    owner = owners.of_operation(kernel.operation)
+                    units.append(unit(entry, owner, flags, own_folders)._replace(is_closed=True))
         return units, generated
+
+    def _parents(self, lists: Path) -> list[Parent]:
+        """The CMakeLists.txt of the folders above, the outermost first."""
+        above = [folder / lists.name for folder in reversed(lists.parent.parents)]
+        code = "\n".join(text for file, text in self._texts.items() if file.name != lists.name)
+        return [Parent(file, self._root, code) for file in above if file in self._texts]
 
     def _configs(self, usual_name: str, pattern: str) -> list[Path]:
         """Files of the usual kind of name, or else every file of that format."""
@@ -100,6 +131,20 @@ class _Tree:
             found += [folder for folder in (lists.folder, *lists.folder.parents) if folder in inside]
             found += [lists.folder.parents[1]] if lists.folder.parent.name == "kernels" else []
         return list(dict.fromkeys([*found, *more]))
+
+
+def _require_distinct(all_lists: list[CMakeLists]) -> None:
+    """Operations and kernels are found by name, so the second of one name would run the first one's code."""
+    first_folders: dict[tuple[str, str], Path] = {}
+    for lists in all_lists:
+        names = [(operation.name, "") for operation in lists.operations]
+        for name, soc in names + [(kernel.name, kernel.soc) for kernel in lists.kernels]:
+            if first := first_folders.get((name, soc)):
+                raise CompileError(
+                    f"{lists.folder / 'CMakeLists.txt'} adds {name}, as {first / 'CMakeLists.txt'} has already; "
+                    "give each a name of its own"
+                )
+            first_folders[name, soc] = lists.folder
 
 
 def _namespace(sources: list[Path]) -> str:

@@ -10,9 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 from string import Template
 
+from atb_py._asc.sources import INCLUDE, include_directive
 from atb_py._asc.tokens import line_directive
 from atb_py._build import cache
-from atb_py._build.library import Unit, write_library
+from atb_py._build.library import Unit
+from atb_py._build.steps import write_library
 from atb_py._plugins import configs, frame
 from atb_py._plugins.declarations import Declaration, declarations
 from atb_py._plugins.one_file import OneFile
@@ -61,8 +63,14 @@ def operator_files(operator: OneFile, place: Callable[[str], str]) -> dict[str, 
 def build(operator: OneFile, output: Path) -> cache.Dependencies:
     """All host code is one unit and the kernel another, so that an edit of either compiles only that one."""
 
+    def pin(include: re.Match[str]) -> str:
+        """The author's header outranks a generated one of its name."""
+        header = operator.path.parent / (include[1] or "")
+        is_shadowed = header.name in ("tiling_data.h", f"{name}.h") and header.is_file()
+        return include_directive(header) if is_shadowed else include[0]
+
     def place(part: str) -> str:
-        return line_directive(1, str(operator.path)) + part
+        return line_directive(1, str(operator.path)) + INCLUDE.sub(pin, part)
 
     name, operation = snake_case(operator.stem), f"{operator.stem}Operation"
     files = {f"ops/{name}/{path}": text for path, text in operator_files(operator, place).items()}
@@ -81,6 +89,6 @@ def build(operator: OneFile, output: Path) -> cache.Dependencies:
     beside_source = ["-iquote", str(operator.path.parent)]
     units = [
         Unit("host.cpp", [*frame.host_flags(), *frame.operation_flags(operation, NAMESPACE), *beside_source]),
-        Unit("kernel.cpp", [*frame.shared_flags(), *frame.KERNEL_FLAGS, *beside_source], isolated=True),
+        Unit("kernel.cpp", [*frame.shared_flags(), *frame.KERNEL_FLAGS, *beside_source], is_closed=True),
     ]
     return write_library(output, str(operator.path), units, files, frame.LINK_FLAGS)

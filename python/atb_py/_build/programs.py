@@ -1,0 +1,83 @@
+"""Which compiler the environment chooses. Every cached load asks, so this imports little."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Sequence
+
+from atb_py._errors import CompileError
+
+VARIABLES = (
+    *("CXX", "CXXFLAGS", "CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH"),
+    *("GCC_EXEC_PREFIX", "SOURCE_DATE_EPOCH", "CCC_OVERRIDE_OPTIONS", "LD_RUN_PATH", "LDEMULATION", "GNUTARGET"),
+)
+"""Those that change what GCC, Clang or the linker writes."""
+
+
+def find_compiler() -> list[str]:
+    """Return the command in CXX, or else the first compiler on the PATH."""
+    cure = "install GCC 11 or Clang 14, or newer (on Debian or Ubuntu: apt install g++), or name a compiler in CXX"
+    if chosen := os.environ.get("CXX", "").strip():
+        words = [chosen] if os.path.isfile(chosen) else _words_of("CXX")
+        if not which(words[0]):
+            raise CompileError(f"CXX names the C++ compiler {words[0]}, which cannot be found; {cure}")
+        return words
+    for name in ("g++", "c++", "clang++"):
+        if which(name):
+            return [name]
+    raise CompileError(f"no C++ compiler was found: the PATH has none of g++, c++ and clang++; {cure}")
+
+
+def user_flags() -> list[str]:
+    return _words_of("CXXFLAGS")
+
+
+def _words_of(variable: str) -> list[str]:
+    try:
+        return shlex.split(os.environ.get(variable, ""))
+    except ValueError as error:
+        raise CompileError(f"{variable} cannot be split into words as a shell would: {error}") from None
+
+
+def which(name: str) -> str:
+    """Return "" if there is no such program. Importing ``shutil`` for this would take a tenth of a cached load."""
+    folders = os.environ.get("PATH", os.defpath).split(":")
+    paths = [name] if "/" in name else (f"{folder or '.'}/{name}" for folder in folders)
+    return next((path for path in paths if os.access(path, os.X_OK) and not os.path.isdir(path)), "")
+
+
+def on_path() -> list[str]:
+    """Return the compiler, the assembler and the linker that the PATH gives."""
+    return [which(name) for name in (find_compiler()[0], "as", "ld")]
+
+
+def describe_path() -> str | None:
+    try:
+        return ":".join(on_path())
+    except CompileError:
+        return None
+
+
+def describe_driver(flags: Sequence[str]) -> str | None:
+    """Return what the compiler would run for these flags, which shows what a wrapper or ``-march=native`` chooses."""
+    try:
+        return report([*flags, "-###", "-E", "-x", "c++", os.devnull]).replace(f'={working_folder()}"', '=."')
+    except CompileError:
+        return None
+
+
+def report(arguments: Sequence[str]) -> str:
+    """Return what the compiler says of itself, in English."""
+    import subprocess
+
+    command, environment = [*find_compiler(), *arguments], os.environ | {"LC_ALL": "C"}
+    return os.fsdecode(subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True).stderr)
+
+
+def working_folder() -> str:
+    """Where relative paths in flags and variables start. They lead nowhere from a folder that has been deleted."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return "/"
