@@ -43,6 +43,32 @@ def test_demo_checks_its_own_result(demos, name):
 
 
 @pytest.mark.slow
+def test_the_demos_checks_notice_wrong_results(demos):
+    (demos / "norm" / "norm_demo.cpp").write_text("""
+        #include "../demo_util.h"
+        int main()
+        {
+            return demo::Main("Checks", [](atb::Context *context, aclrtStream stream, bool &correct) -> atb::Status {
+                std::vector<float> values(18, 100), small = values;
+                std::fill_n(values.begin(), 9, 0);
+                std::fill_n(small.begin(), 9, 1e-3f);
+                atb::Tensor x, zero;
+                CHECK_STATUS(CreateTensorFromVector(context, stream, values, ACL_FLOAT16, ACL_FORMAT_ND, {2, 9}, x));
+                CHECK_STATUS(CreateTensorFromVector<int>(context, stream, {0}, ACL_INT32, ACL_FORMAT_ND, {1}, zero));
+                const auto nearly = [&](auto all) { return demo::HoldsNearly(context, stream, x, all, 0x1p-8f); };
+                correct = nearly(values) && !nearly(small) && !nearly(std::vector<float>(18, INFINITY)) &&
+                          demo::Holds<int32_t>(zero, {0}) && !demo::Holds<int32_t>(zero, {0, 0});
+                return demo::Free({x.deviceData, zero.deviceData});
+            });
+        }
+    """)
+
+    result = run_with_sdk("bash build.sh", demos / "norm")
+
+    assert "Checks demo success!" in result.stdout, result.stdout + result.stderr
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(not TUTORIAL.exists(), reason="ATB's tutorial is not here")
 def test_the_tutorials_demo_and_compile_line_work_unchanged(demos):
     tutorial = TUTORIAL.read_text().replace("\N{NO-BREAK SPACE}", " ")

@@ -28,14 +28,13 @@ def find_in_floats(
     got: NDArray[Any], wanted: NDArray[Any], dtype: np.dtype[Any], tolerance: float, scale: float = 0
 ) -> Finding | None:
     """Judge small values by their own size. Errors of ``tolerance * scale`` are put down to cancellation."""
-    import ml_dtypes  # Its finfo also knows bfloat16.
-
     finite = np.isfinite(got) & np.isfinite(wanted)
     got, wanted = np.where(finite, got, 0), np.where(finite, wanted, 0)
     size, error = np.abs(wanted), np.abs(got - wanted)
     peak = float(size.max(initial=0))
+    smallest = np.nextafter(np.zeros((), dtype).real, np.ones((), dtype).real)
     # Kernels compute in float32, which resolves 2^-24 of the larger values.
-    noise = max(float(ml_dtypes.finfo(dtype).smallest_subnormal), 2.0**-24 * min(1, peak), tolerance * scale)
+    noise = max(float(smallest), 2.0**-24 * min(1, peak), tolerance * scale)
     counted = size > noise
     count = np.count_nonzero(counted)
     if count < _FEWEST_IN_A_RESULT or _is_rounding_residue(size, peak):
