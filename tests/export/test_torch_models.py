@@ -256,6 +256,16 @@ def test_a_branch_counts_even_if_pytorch_has_made_the_same_test(traced, other):
         run_model(model, torch.randn(other, 4))
 
 
+def test_a_short_cut_that_a_library_has_for_one_token_does_not_count():
+    sdpa = pytest.importorskip("transformers.integrations.sdpa_attention")
+
+    def forward(x):
+        heads = x[None, None]
+        return sdpa.sdpa_attention_forward(torch.nn.Module(), heads, heads, heads, None)[0]
+
+    check(Model(forward), (torch.randn(3, 8),), (torch.randn(1, 8),))
+
+
 @pytest.mark.filterwarnings("ignore:.*The axis name")
 def test_sizes_outside_a_dim_or_unequal_under_one_name_fail():
     batch = {0: torch.export.Dim("batch", min=2, max=8)}

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import operator
+import site
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -80,19 +82,23 @@ def recording_branches(model: torch.nn.Module) -> Iterator[list[Any]]:
 
     def evaluate(environment: Any, node: Any, *args: Any, **kwargs: Any) -> Any:
         answer = type(environment).evaluate_sym_node(environment, node, *args, **kwargs)
-        if _is_asked_by_model(sys._getframe(1)):
-            is_test = node.pytype is bool
-            branches.append((node.expr if answer else ~node.expr) if is_test else sympy.Eq(node.expr, answer))
+        fact = (node.expr if answer else ~node.expr) if node.pytype is bool else sympy.Eq(node.expr, answer)
+        if _may_decide_results(fact, sys._getframe(1)):
+            branches.append(fact)
         return answer
 
     with model.register_forward_pre_hook(watch, prepend=True):
         yield branches
 
 
-def _is_asked_by_model(frame: FrameType) -> bool:
-    modules = (str(caller.f_globals.get("__name__")) for caller, _ in traceback.walk_stack(frame))
-    asker = next(name for name in modules if name not in ("torch", "torch.fx.experimental.sym_node"))
-    return asker.partition(".")[0] not in ("torch", "atb_py")
+def _may_decide_results(fact: Any, frame: FrameType) -> bool:
+    callers = (caller for caller, _ in traceback.walk_stack(frame))
+    asker = next(x for x in callers if x.f_globals.get("__name__") not in ("torch", "torch.fx.experimental.sym_node"))
+    if str(asker.f_globals.get("__name__")).partition(".")[0] in ("torch", "atb_py"):
+        return False
+    # Libraries such as transformers take short cuts for one token or one sequence, which the general path serves too.
+    is_installed = any(map(Path(asker.f_code.co_filename).is_relative_to, site.getsitepackages()))
+    return not (is_installed and any(fact in (sympy.Ne(size, 1), size > 1) for size in fact.free_symbols))
 
 
 class SizeConditions:
@@ -123,11 +129,11 @@ class SizeConditions:
                 fail_unless(_evaluate(condition, sizes, rule).raw, rule)
             if not nodes.guards:
                 return
-            for index, old in enumerate(graph.outputs):
+            for index, (old, name) in enumerate([(x, x.name) for x in graph.outputs]):
                 (new,) = nodes.append(ir.node("Identity", [guarded(old)]))
-                new.name, new.type, new.shape = old.name, old.type, old.shape
+                new.name, new.type, new.shape = name, old.type, old.shape
                 if old.producer() is not None:
-                    old.name = f"{old.name}_unguarded"
+                    old.name = f"{name}_unguarded"
                 graph.outputs[index] = new
         graph.extend(nodes.nodes)
 
