@@ -6,6 +6,7 @@ import pytest
 import atb_py
 from atb_py.models._checkpoint import Checkpoint
 from atb_py.models._config import parse_config
+from atb_py.models._generation_settings import read_generation_settings
 from atb_py.models._graphs import _layer
 from atb_py.models._rope import Rotation
 from atb_py.models._shard import shard_of
@@ -22,7 +23,8 @@ TOKEN_IDS = np.arange(300, 341)
 class Layer:
     def __init__(self, dtype):
         checkpoint = Checkpoint(smollm2_folder(), None)
-        self.config, self.dtype = parse_config(checkpoint.read_json("config.json"), {}), dtype
+        settings = checkpoint.read_settings("config.json", required=True)
+        self.config, self.dtype = parse_config(settings, read_generation_settings(checkpoint)), dtype
         self.shard = shard_of(self.config, 0, 1)
         weights = load_weights(checkpoint, self.config, self.shard, dtype)
         self.weights, self.hidden = weights.layers[0], weights.embedding.numpy()[TOKEN_IDS]
