@@ -18,8 +18,9 @@ HELPERS = """
 #define FACTOR @
 #define DEFINE_GETTER(name) inline int name() { return FACTOR; }
 DEFINE_GETTER(FromMacro)
+static int Plain(long value) { return value; }
 int Plain();
-int Plain() { return @; }
+int Plain() { return Plain(@); }
 int variable = @;
 inline const int SHARED = @;
 template <class T> T Generic() { return @; }

@@ -60,7 +60,8 @@ def _plan(exported: _Export, target: Path, force: bool) -> dict[Path, bytes]:
         if path.startswith(FOLDER) and path not in exported.files and (home / path).exists():
             raise param_error(f"export: {home / path} is no longer the operator's, but would be included; remove it")
 
-    taken = _names_beside(home) if exported.authored else set()
+    own_names = helpers.names(exported.files[path] for path in exported.authored)
+    taken = own_names & _names_beside(home) if own_names else own_names
     files = {}
     for path, text in exported.files.items():
         style = entries.Style.of(_content(home / path))

@@ -18,16 +18,19 @@ _NOT_NAMES = frozenset({"__attribute__", "__declspec", "alignas", "decltype", "n
 
 class _Helper(NamedTuple):
     name: str
+    is_shared: bool
+    """Whether it has a symbol that other sources can see."""
     start: int
     end: int
 
 
 def names(texts: Iterable[str]) -> set[str]:
     """Return the qualified names that these files give to what has a symbol."""
-    return {helper.name for text in texts for helper in _helpers(text)}
+    return {helper.name for text in texts for helper in _helpers(text) if helper.is_shared}
 
 
 def set_apart(text: str, shared_names: Collection[str], stem: str) -> str:
+    """Every declaration of such a name moves, or one overload would hide another."""
     edits = []
     for helper in _helpers(text):
         if helper.name in shared_names:
@@ -54,7 +57,7 @@ def _in_scope(tokens: Sequence[Token], scope: str) -> Iterator[_Helper]:
             if name not in ("", "std"):
                 yield from _in_scope(declaration[words.index("{") + 1 : -1], f"{scope}{name}::")
         elif declared := _declared_name(declaration):
-            yield _Helper(scope + declared, declaration[0].start, declaration[-1].end)
+            yield _Helper(scope + declared[0], declared[1], declaration[0].start, declaration[-1].end)
 
 
 def _declaration_end(tokens: Sequence[Token], start: int) -> int | None:
@@ -94,20 +97,19 @@ def _outline(tokens: Sequence[Token]) -> list[str]:
     return words
 
 
-def _declared_name(declaration: Sequence[Token]) -> str | None:
-    """Return None for what has no symbol of its own, or follows a declaration elsewhere, as a member's body does."""
+def _declared_name(declaration: Sequence[Token]) -> tuple[str, bool] | None:
+    """Return it with ``is_shared``, or None if it follows a declaration elsewhere, as a member's body does."""
     words = _outline(declaration)
     if words[:1] == ["typedef"] and "{" in words and text_at(declaration, len(declaration) - 2).isidentifier():
-        return words[2] if words[2] != "{" else words[-2]
+        return words[2] if words[2] != "{" else words[-2], True
     head = words[: next((i for i, word in enumerate(words) if word in ("(", "{", "=", ";", ":")), len(words))]
-    if not head or not {"using", "typedef", "static", "static_assert", '"C"', "__aicore__"}.isdisjoint(head):
+    if not head or not {"using", "typedef", "static_assert", '"C"'}.isdisjoint(head):
         return None
     if "operator" in head:
-        return None if "::" in head[: head.index("operator")][-1:] else "operator"
-    is_variable = words[len(head) : len(head) + 1] != ["("] and set(head).isdisjoint(_CLASS_KEYS)
-    is_constant = "constexpr" in head or ("const" in head and "*" not in head)
-    if is_variable and is_constant and {"inline", "extern", "template"}.isdisjoint(head):
+        head = head[: head.index("operator") + 1]
+    if not re.fullmatch(r"\w+", head[-1]) or head[-2:-1] == ["::"] or head[-1] in _CLASS_KEYS:
         return None
-    return (
-        head[-1] if re.fullmatch(r"\w+", head[-1]) and head[-2:-1] != ["::"] and head[-1] not in _CLASS_KEYS else None
-    )
+    is_function = head[-1] == "operator" or words[len(head) : len(head) + 1] == ["("]
+    is_constant = "constexpr" in head or ("const" in head and "*" not in head)
+    is_local = is_constant and not is_function and {"inline", "extern", "template"}.isdisjoint(head)
+    return head[-1], not is_local and {"static", "__aicore__"}.isdisjoint(head)
