@@ -122,3 +122,12 @@ def test_mistakes_leave_an_earlier_record_alone(record, capsys):
     assert "no sample is called 'Linaer'" in compare(capsys, "--record", record, "Linaer")[1]
     assert "a folder that exists" in compare(capsys, "--record", record.parent / "none" / "x.npz")[1]
     assert (record.read_bytes(), list(record.parent.iterdir())) == (before, [record])
+
+
+def test_recording_again_keeps_a_link_and_the_mode(record, capsys):
+    (link := record.with_name("link")).symlink_to(record)
+    record.chmod(0o600)
+
+    assert compare(capsys, "--record", link, "Sort")[0] == 0
+    assert (link.is_symlink(), record.stat().st_mode & 0o777) == (True, 0o600)
+    assert compare(capsys, "--against", record, "Sort")[0] == 0

@@ -6,7 +6,7 @@ A record is an .npz file. Its entry ``manifest`` is JSON, and each other entry h
 from __future__ import annotations
 
 import json
-import os
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 import atb_py
-from atb_py import _samples
+from atb_py import _files, _samples
 from atb_py._dtypes import numpy_dtype
 from atb_py._errors import AtbError, param_error
 from atb_py._samples.draw import Array, Sample
@@ -100,13 +100,10 @@ def record(path: Path, labels: Sequence[str]) -> Iterator[Outcome]:
         entries |= {f"{label}:{name}": np.frombuffer(array.tobytes(), np.uint8) for name, array in results.items()}
         yield Outcome(label, "recorded")
     manifest = json.dumps({"format": FORMAT, "origin": describe_build(), "samples": samples})
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with partial.open("wb") as file:
-            np.savez_compressed(file, manifest=np.frombuffer(manifest.encode(), np.uint8), **entries)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        finished = Path(folder, "record.npz")
+        np.savez_compressed(finished, manifest=np.frombuffer(manifest.encode(), np.uint8), **entries)
+        _files.replace(path, finished)
 
 
 def read(path: Path) -> Record:
