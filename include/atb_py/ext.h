@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "atb/types.h"
+#include "atb/operation.h"
 
 #pragma GCC visibility push(default)
 namespace atb_py {
@@ -30,6 +30,27 @@ const char *GetStatusName(atb::Status status);
 
 /// Waits as aclrtSynchronizeStream does, and gives a fault in the queued work as an ATB status with its text.
 atb::Status SynchronizeStream(aclrtStream stream);
+
+/// The same for the code that this thread's last wait for a stream or an event has returned.
+atb::Status StatusOfWait(aclError code);
+
+/// Queues a copy within the device. On the host either side may be any memory, and must stay valid until it has run.
+aclError QueueCopy(void *target, const void *source, size_t bytes, aclrtStream stream);
+
+/// Destroys a stream where no error can be returned. A fault that no call has reported goes to standard error, and
+/// the process ends with a failing status.
+aclError AbandonStream(aclrtStream stream);
+
+/// Does what the end of the process would: prints the faults that no call has reported, and says whether there are any.
+bool PrintUnreportedFaults();
+
+/// After Setup: the outputs of which the operation is not known to write every byte.
+std::vector<uint32_t> OutputsToClear(const atb::Operation &operation);
+
+/// A further base for an atb::Operation of your own that writes every byte of its outputs, so none need be cleared.
+struct WritesWholeOutputs {
+    virtual ~WritesWholeOutputs() = default;
+};
 
 /// Promises that this thread synchronises what it queues while the scope lives, so the work may run on this thread.
 class WaitingScope {

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from atb_py import _arrays
 from atb_py._dtypes import DTYPE_CODES, FORMAT_CODES
-from atb_py._errors import dtype_error, param_error
+from atb_py._errors import AtbError, dtype_error, error_for, param_error
 from atb_py._native import core
 from atb_py._roles import TensorRole
 from atb_py._streams import Stream, require_stream
@@ -93,9 +93,15 @@ class Context:
         return _THREAD.execute_type
 
     def synchronize(self) -> None:
-        """Synchronise each of the streams."""
+        """Synchronise each of the streams, and raise their faults as one error."""
+        errors = []
         for stream in self._streams:
-            stream.synchronize()
+            try:
+                stream.synchronize()
+            except AtbError as error:
+                errors.append(error)
+        if errors:
+            raise error_for(errors[0].status, "\n".join(dict.fromkeys(error.message for error in errors)))
 
 
 def _pack_side(tensors: Sequence[Any], side: str) -> tuple[Any, ...]:

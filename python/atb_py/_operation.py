@@ -40,7 +40,9 @@ class _Planned:
     def __init__(self, program: core.Program, context: Context) -> None:
         self.plan = core.Plan(program, context._context, context.device)
         self.stream_id = 0
-        self.bound: tuple[core.Call, Workspace | None] | None = None  # What ATB may launch again.
+        # ATB keeps the addresses in these for later launches.
+        self.prelaunched: tuple[VariantPack, core.Call, Workspace | None] | None = None
+        self.recorded_workspace: Workspace | None = None
 
 
 class Operation(core.Callable):
@@ -145,8 +147,17 @@ class Operation(core.Callable):
         if workspace is not None:
             require_kind(workspace, Workspace, self._name)
         execute_type = context.get_execute_type()
-        if execute_type == ExecuteType.EXECUTE_LAUNCH and planned.bound is not None:
-            call, workspace = planned.bound
+        is_recorded = context._launch_mode == LaunchMode.GRAPH_LAUNCH_MODE
+        if workspace is None or workspace.size == 0:
+            workspace = planned.recorded_workspace
+        if execute_type == ExecuteType.EXECUTE_LAUNCH and planned.prelaunched is not None:
+            prelaunched_pack, call, workspace = planned.prelaunched
+            is_other = pack is not prelaunched_pack and (pack.inputs or pack.outputs)
+            if is_other and planned.plan.bind(pack.inputs, pack.outputs).spans() != call.spans():
+                raise param_error(
+                    f"{self._name}: EXECUTE_LAUNCH would use the tensors that EXECUTE_PRELAUNCH got, not these; "
+                    "give both the same pack"
+                )
         else:
             call = planned.plan.bind(pack.inputs, pack.outputs)
         streams = context._streams
@@ -165,14 +176,14 @@ class Operation(core.Callable):
                 "back by an event; use an atb_py.Tensor"
             )
 
-        objects = call, workspace, planned, fixed
-        queued = stream._begin(objects, call.total_bytes(), may_block=fixed._program.waits_for_events)
+        queued = stream._begin((workspace, planned, fixed), call, may_block=fixed._program.waits_for_events)
         try:
             planned.plan.execute(call, workspace._buffer if workspace else None, stream.handle, execute_type)
         finally:
             stream._end(queued)
-        repeats = execute_type != ExecuteType.EXECUTE_NORMAL or context._launch_mode == LaunchMode.GRAPH_LAUNCH_MODE
-        planned.bound = (call, workspace) if repeats else None
+        if execute_type == ExecuteType.EXECUTE_PRELAUNCH:
+            planned.prelaunched = pack, call, workspace
+        planned.recorded_workspace = workspace if is_recorded else None
 
     def _in_context(self, pack: VariantPack, context: Context) -> tuple[Operation, _Planned]:
         require_kind(pack, VariantPack, self._name)

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import atexit
+import os
+import sys
 import time
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
+from weakref import WeakSet
 
-from atb_py._errors import Status, error_for, require_kind
+from atb_py._errors import AtbError, Status, error_for, require_kind
 from atb_py._native import core
 
 # A caller that gets this far ahead of a stream waits for it.
@@ -22,12 +27,18 @@ _PATIENCE_AT_EXIT = 1.0  # In seconds, for a wait that may never end.
 class _Queued:
     """One call: what it uses, and an event that is recorded behind it."""
 
-    __slots__ = ("bytes_so_far", "marker", "objects")
+    __slots__ = ("bytes_so_far", "call", "marker", "objects")
 
-    def __init__(self, objects: object, bytes_so_far: int) -> None:
+    def __init__(self, objects: object, call: core.Call | None, bytes_so_far: int) -> None:
         self.marker = core.Event(False)
         self.objects = objects
+        self.call = call
         self.bytes_so_far = bytes_so_far
+
+    def spans(self, *, with_reads: bool = False) -> list[tuple[int, int]]:
+        """Return the address and the size of each array that the call writes."""
+        spans = self.call.spans() if self.call is not None else []
+        return [(address, size) for address, size, written in spans if written or with_reads]
 
 
 class Stream:
@@ -42,6 +53,8 @@ class Stream:
         self._queued: deque[_Queued] = deque()
         self._bytes_so_far = 0
         self._may_block = False  # It holds a wait for an event, whose record may be yet to come.
+        # Until the stream is synchronised: a marker behind work that failed, and the memory that was left unwritten.
+        self._failure: tuple[core.Event, set[tuple[int, int]]] | None = None
         _release_finished_everywhere()
 
     @property
@@ -53,13 +66,22 @@ class Stream:
         """Wait for all that is queued, and raise the error of any of it that failed."""
         try:
             self._live().synchronize(self._may_block or len(self._queued) > _FEW_CALLS)
+        except AtbError:
+            self._forget_failure()
+            raise
+        else:
+            self._forget_failure()
         finally:
             _release_finished_everywhere()
 
     def query(self) -> bool:
-        """Return whether all that was queued through this object is done."""
+        """Return whether all that was queued through this object is done. If so, raise as ``synchronize`` would."""
         self._live()
-        return self._release_finished() is None
+        if self._release_finished() is not None:
+            return False
+        if self._failure is not None:
+            self.synchronize()
+        return True
 
     def wait_event(self, event: Event) -> None:
         """Hold back later work until the event is recorded and reached. The record may be queued afterwards."""
@@ -93,18 +115,19 @@ class Stream:
             raise error_for(Status.ERROR_INVALID_STREAM, f"{user}: the stream was destroyed; use a new Stream")
         return self._stream
 
-    def _begin(self, objects: object, size: int = 0, *, may_block: bool = False) -> _Queued:
-        """Keep ``objects`` until the work that is queued between this and ``_end`` is done."""
+    def _begin(self, objects: object, call: core.Call | None = None, *, may_block: bool = False) -> _Queued:
+        """Keep ``objects`` and ``call`` until the work that is queued between this and ``_end`` is done."""
         self._live()
         while (oldest := self._release_finished()) and not self._may_block:
             if len(self._queued) < MAX_QUEUED_CALLS and self._bytes_so_far - oldest.bytes_so_far < MAX_QUEUED_BYTES:
                 break
             oldest.marker.synchronize()
-        self._bytes_so_far += size
-        queued = _Queued(objects, self._bytes_so_far)
+        self._bytes_so_far += call.total_bytes() if call is not None else 0
+        queued = _Queued(objects, call, self._bytes_so_far)
         self._queued.append(queued)
         self._may_block |= may_block
         _BUSY.add(self)
+        _watch_exit_of_child(os.getpid())
         return queued
 
     def _end(self, queued: _Queued) -> None:
@@ -113,10 +136,15 @@ class Stream:
     def _release_finished(self) -> _Queued | None:
         """Return the oldest call that is left. Each step is atomic, so threads need no lock."""
         with suppress(IndexError):
-            while (oldest := self._queued[0]).marker.is_done():
+            while True:
+                oldest = self._queued[0]
+                is_done, has_failed = oldest.marker.query()
+                if not is_done:
+                    return oldest
+                if has_failed:
+                    self._note_failure(oldest)
                 with suppress(ValueError):
                     self._queued.remove(oldest)
-            return oldest
         _BUSY.discard(self)
         if self._queued:  # Another thread came between.
             _BUSY.add(self)
@@ -124,9 +152,37 @@ class Stream:
             self._may_block = False
         return None
 
+    def _note_failure(self, queued: _Queued) -> None:
+        unwritten = self._failure[1] if self._failure is not None else set()
+        unwritten.update(queued.spans())
+        self._failure = queued.marker, unwritten
+        _FAILED.add(self)
 
-# A stream that is dropped lives on here until its work is done.
+    def _forget_failure(self) -> None:
+        self._release_finished()
+        self._failure = None
+        _FAILED.discard(self)
+
+
+# A stream that is dropped lives on here until its work is done. The runtime then reports a fault that is left in it.
 _BUSY: set[Stream] = set()
+_FAILED: WeakSet[Stream] = WeakSet()
+
+
+def wait_for_memory(address: int, size: int, *, to_write: bool) -> None:
+    """Wait for the queued calls that write these bytes, or that read them too, and raise if one of them has failed."""
+
+    def is_among(spans: Iterable[tuple[int, int]]) -> bool:
+        return any(first < address + size and address < first + count for first, count in spans)
+
+    for stream in list(_BUSY):
+        for queued in reversed(list(stream._queued)):
+            if is_among(queued.spans(with_reads=to_write)):
+                queued.marker.synchronize()
+                break
+    for stream in list(_FAILED):
+        if (failure := stream._failure) is not None and is_among(list(failure[1])):
+            failure[0].synchronize()
 
 
 def _release_finished_everywhere() -> None:
@@ -145,6 +201,21 @@ def _finish_queued_work() -> None:
             if stream._may_block and time.monotonic() > deadline:
                 break
             time.sleep(0.001)
+
+
+@cache
+def _watch_exit_of_child(pid: int) -> None:
+    """A forked process of multiprocessing ends without the exit handlers, but runs that module's own finalizers."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing is not None and multiprocessing.parent_process() is not None:
+        multiprocessing.util.Finalize(None, _end_child, exitpriority=-sys.maxsize)
+
+
+def _end_child() -> None:
+    _finish_queued_work()
+    if core.print_unreported_faults():
+        sys.stdout.flush()
+        os._exit(1)
 
 
 def require_stream(stream: Stream, user: str) -> Stream:
@@ -171,11 +242,17 @@ class Event:
         self._event.reset(require_stream(stream, "Event.reset")._live())
 
     def query(self) -> bool:
-        """Return whether the event was recorded and its stream has reached it."""
-        return self._event.is_done()
+        """Return whether the event was recorded and its stream has reached it. If so, raise as ``synchronize``."""
+        is_done, has_failed = self._event.query()
+        if has_failed:
+            self.synchronize()
+        return is_done
 
     def synchronize(self) -> None:
-        """Wait until the stream reaches the latest record, if there is one."""
+        """Wait until the stream reaches the latest record, if there is one, and raise if work before it failed.
+
+        The fault stays with its stream, which skips its work until it is synchronised.
+        """
         self._event.synchronize()
 
     def elapsed_time(self, end: Event) -> float:

@@ -12,6 +12,7 @@ from atb_py._dtypes import DTYPE_CODES, DTYPE_NAMES, FORMAT_CODES, FORMAT_NAMES,
 from atb_py._errors import dtype_error, shape_error
 from atb_py._interop import is_torch, to_numpy
 from atb_py._native import core
+from atb_py._streams import wait_for_memory
 from atb_py._torch_guards import require_untracked
 
 if TYPE_CHECKING:
@@ -155,7 +156,8 @@ class Tensor:
         return self._buffer.describe()[1]
 
     def numpy(self) -> NDArray[Any]:
-        """Copy the bytes, as they are, to a new array. Synchronise any stream that writes the tensor first."""
+        """Copy the bytes, as they are, to a new array, once the queued calls that write the tensor are done."""
+        self._wait(to_write=False)
         array = np.empty(self.shape, numpy_dtype(self.dtype))
         self._buffer.copy_array(array, False)
         return array
@@ -168,12 +170,18 @@ class Tensor:
             raise shape_error(f"Tensor.copy_from: the source has shape {list(values.shape)}; use {list(shape)}")
         if dtype_name(values.dtype) != dtype:
             raise dtype_error(f"Tensor.copy_from: the source is {values.dtype}; use {dtype}")
+        self._wait(to_write=True)
         if not isinstance(values, Tensor):
             self._buffer.copy_array(np.ascontiguousarray(values, numpy_dtype(dtype)), True)
         elif values.format != self.format:
             raise dtype_error(f"Tensor.copy_from: the source has format {values.format}; use {self.format}")
         elif values.data_ptr() != self.data_ptr():
+            values._wait(to_write=False)
             self._buffer.copy_buffer(values._buffer)
+
+    def _wait(self, *, to_write: bool) -> None:
+        _, address, size, _ = self._buffer.describe()
+        wait_for_memory(address, size, to_write=to_write)
 
     def reshape(self, *shape: SupportsIndex | Iterable[SupportsIndex]) -> Tensor:
         """Return the same memory under another shape. One extent may be -1."""

@@ -1,14 +1,19 @@
 // The Ascend build's answers to atb_py/ext.h and atb_py/unused_input.h.
+#include <atomic>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 
 #include "atb_py/ext.h"
 #include "atb_py/unused_input.h"
+#include "runtime/exit_status.h"
 
 namespace atb_py {
 namespace {
 
 thread_local std::string g_lastError;
+std::atomic<bool> g_hasUnreportedFault{false};
+[[maybe_unused]] const bool WATCHES_EXIT = (runtime::FailAtExitIf<PrintUnreportedFaults>(), true);
 
 } // namespace
 
@@ -28,15 +33,43 @@ atb::Status ReportError(atb::Status status, const std::string &message)
     return status;
 }
 
-atb::Status SynchronizeStream(aclrtStream stream)
+atb::Status SynchronizeStream(aclrtStream stream) { return StatusOfWait(aclrtSynchronizeStream(stream)); }
+
+atb::Status StatusOfWait(aclError code)
 {
-    const aclError code = aclrtSynchronizeStream(stream);
     if (code == ACL_SUCCESS) {
         return atb::NO_ERROR;
     }
     const char *text = aclGetRecentErrMsg();
     return ReportError(atb::ERROR_RT_FAIL, "queued work failed with ACL error " + std::to_string(code) +
                                                (text != nullptr && *text != '\0' ? std::string(": ") + text : ""));
+}
+
+aclError QueueCopy(void *target, const void *source, size_t bytes, aclrtStream stream)
+{
+    // ACL wants 64-byte alignment of a queued copy that is declared device to device, which a chunk or a view may lack.
+    const auto addresses = reinterpret_cast<uintptr_t>(target) | reinterpret_cast<uintptr_t>(source);
+    const aclrtMemcpyKind kind = addresses % 64 == 0 ? ACL_MEMCPY_DEVICE_TO_DEVICE : ACL_MEMCPY_DEFAULT;
+    return aclrtMemcpyAsync(target, bytes, source, bytes, kind, stream);
+}
+
+aclError AbandonStream(aclrtStream stream)
+{
+    if (SynchronizeStream(stream) != atb::NO_ERROR) {
+        runtime::PrintUncollectedFault(GetLastErrorMessage().c_str());
+        g_hasUnreportedFault = true;
+    }
+    return aclrtDestroyStream(stream);
+}
+
+bool PrintUnreportedFaults() { return g_hasUnreportedFault; }
+
+/// The vendor's kernels promise nothing, and new device memory is not zero.
+std::vector<uint32_t> OutputsToClear(const atb::Operation &operation)
+{
+    std::vector<uint32_t> all(operation.GetOutputNum());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
 }
 
 void SetInterruptCheck(bool (*)()) {}

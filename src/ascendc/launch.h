@@ -22,10 +22,19 @@ enum class KernelType {
 struct GmRegion {
     enum class Role { INPUT, OUTPUT, WORKSPACE, CONSTANT };
 
+    /// Sets nothing, since each launch has room for many more regions than it uses.
+    GmRegion() = default;
+    GmRegion(uint8_t *first, uint64_t bytes, Role use, const char *label, bool partial = false, uint64_t zeroed = 0)
+        : begin(first), size(bytes), role(use), isPartial(partial), name(label), zeroedBytes(zeroed)
+    {
+    }
+
     uint8_t *begin;
     uint64_t size;
     Role role;
+    bool isPartial; ///< An output of which the kernel may leave a part unwritten.
     const char *name;
+    uint64_t zeroedBytes; ///< So many at the start were cleared for the kernel.
 };
 
 struct KernelLaunch {

@@ -29,8 +29,16 @@ AscendCLaunch::AscendCLaunch(const KernelBase &tiled, std::vector<Operand> opera
         return Argument{{name, bytes.size(), GmRegion::Role::CONSTANT}, -1, std::move(bytes)};
     };
     const KernelInfo &info = tiled.GetKernelInfo();
+    uint64_t outputCount = 0;
     for (size_t i = 0; i < operands.size(); ++i) {
         arguments_.push_back({std::move(operands[i]), static_cast<int>(i)});
+        if (arguments_.back().operand.role == GmRegion::Role::OUTPUT) {
+            arguments_.back().isPartial = info.partialOutputs_.count(outputCount++) != 0;
+        }
+    }
+    if (const auto beyond = info.partialOutputs_.lower_bound(outputCount); beyond != info.partialOutputs_.end()) {
+        throw std::invalid_argument(
+            Format("SetPartialOutput({}) names no output; the kernel has {}, counted from 0", *beyond, outputCount));
     }
 
     auto placed = info.constants_;
@@ -83,9 +91,12 @@ void AscendCLaunch::Run(uint8_t *const *operands) const
         }
         if (argument.zeroedBytes > 0) {
             std::memset(addresses[i], 0, argument.zeroedBytes);
-            role = GmRegion::Role::INPUT; // The kernel may read it before it writes it.
+            if (role == GmRegion::Role::WORKSPACE) {
+                role = GmRegion::Role::INPUT; // The kernel may read it before it writes it.
+            }
         }
-        regions[i] = {addresses[i], argument.operand.bytes, role, argument.operand.name.c_str()};
+        regions[i] = {addresses[i],       argument.operand.bytes, role, argument.operand.name.c_str(),
+                      argument.isPartial, argument.zeroedBytes};
     }
 
     atb_py::ascendc::KernelLaunch launch;

@@ -29,6 +29,7 @@ private:
         int operandIndex = -1;
         std::vector<uint8_t> constant{};
         uint64_t zeroedBytes = 0;
+        bool isPartial = false;
     };
 
     void RequireConstantsIntact(uint8_t *const *addresses) const;

@@ -3,10 +3,14 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "mki/utils/SVector/SVector.h"
 #include "mki/utils/status/status.h"
+
+/// ATB's own header lacks KernelInfo::SetPartialOutput, so a call of it goes under a test of this macro.
+#define ATB_PY_HAS_PARTIAL_OUTPUT 1
 
 #pragma GCC visibility push(default)
 namespace Mki {
@@ -33,6 +37,9 @@ public:
 
     /// Zeroes the first `size` bytes of an argument before each launch.
     void SetMemsetInfo(uint64_t argIndex, uint64_t size) { zeroedBytes_[argIndex] = size; }
+
+    /// Tells the checker that the kernel leaves a part of this output unwritten on purpose. Outputs count from 0.
+    void SetPartialOutput(uint64_t outputIndex) { partialOutputs_.insert(outputIndex); }
 
     /// Makes the argument at `argIndex` a tensor that holds `data`, converted to T.
     template <class T, class Items> bool AddConstTensorData(uint64_t argIndex, const Items &data)
@@ -61,6 +68,7 @@ private:
     MiniVector<uint64_t> scratchSizes_;
     int64_t hwsyncIndex_ = -1;
     std::map<uint64_t, uint64_t> zeroedBytes_;
+    std::set<uint64_t> partialOutputs_;
     std::map<uint64_t, std::vector<uint8_t>> constants_;
 };
 

@@ -342,7 +342,7 @@ void Call::DetourAliasedOutputs()
         const auto aliases = [&](const Argument &input) { return SameMemory(input, output); };
         const auto detour = [&](void *buffer) {
             void *target = std::exchange(output.deviceData, buffer);
-            downloads_.insert(downloads_.begin(), {target, buffer, output.size, DeviceCopyKind(target, buffer)});
+            downloads_.insert(downloads_.begin(), {target, buffer, output.size, ACL_MEMCPY_DEVICE_TO_DEVICE});
         };
         if (source >= 0 && !aliases(arguments_[source]) && output.size == arguments_[source].size &&
             !Overlap(output, arguments_[source])) {
@@ -442,9 +442,16 @@ void Call::Queue(const std::vector<Transfer> &transfers, aclrtStream stream)
                      "copy an array");
             continue;
         }
-        CheckAcl(
-            aclrtMemcpyAsync(transfer.target, transfer.size, transfer.source, transfer.size, transfer.kind, stream),
-            "queue the copy of an array");
+        CheckAcl(QueueCopy(transfer.target, transfer.source, transfer.size, stream), "queue the copy of an array");
+    }
+}
+
+void Call::QueueClears(const std::vector<uint32_t> &outputs, aclrtStream stream) const
+{
+    for (const uint32_t index : outputs) {
+        if (const Argument &output = arguments_[inputCount_ + index]; output.isNew) {
+            CheckAcl(aclrtMemsetAsync(output.deviceData, output.size, 0, output.size, stream), "clear a result");
+        }
     }
 }
 
@@ -495,6 +502,17 @@ py::object Call::Results() const
         results[i] = result(i);
     }
     return std::move(results);
+}
+
+py::list Call::Spans() const
+{
+    py::list spans;
+    for (const Argument &argument : arguments_) {
+        if (argument.deviceData != nullptr) {
+            spans.append(py::make_tuple(reinterpret_cast<uintptr_t>(argument.data), argument.size, argument.written));
+        }
+    }
+    return spans;
 }
 
 uint64_t Call::TotalBytes() const

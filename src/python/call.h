@@ -30,6 +30,7 @@ public:
     /// These need no GIL.
     void Fill(atb::VariantPack &pack) const;
     void QueueUploads(aclrtStream stream) const { Queue(uploads_, stream); }
+    void QueueClears(const std::vector<uint32_t> &outputs, aclrtStream stream) const; ///< Only those that are new.
     void QueueDownloads(aclrtStream stream) const { Queue(downloads_, stream); }
 
     /// Whether QueueDownloads waits for the stream.
@@ -45,6 +46,9 @@ public:
     py::object Results() const;
 
     uint64_t TotalBytes() const;
+
+    /// (address, size, whether it is written) of each of the caller's arrays that the work uses on the device.
+    py::list Spans() const;
 
 private:
     struct Transfer {

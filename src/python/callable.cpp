@@ -96,6 +96,10 @@ void Launch(const Call &call, Instance &instance, Lane &lane, aclrtStream stream
     uint64_t size = 0;
     Check(instance.operation->Setup(instance.pack, size, lane.context.get()), *instance.operation, "Setup");
     uint8_t *workspace = lane.Workspace(size);
+    if (!instance.outputsToClear) {
+        instance.outputsToClear = OutputsToClear(*instance.operation);
+    }
+    call.QueueClears(*instance.outputsToClear, stream);
     call.QueueUploads(stream);
     Check(instance.operation->Execute(instance.pack, workspace, size, lane.context.get()), *instance.operation,
           "Execute");

@@ -71,23 +71,27 @@ struct StreamHandle {
 struct EventHandle {
     Handle handle;
 
-    bool IsDone() const
+    /// Whether the event is reached, and whether work before it has failed.
+    std::pair<bool, bool> Query() const
     {
         const RuntimeScope scope = ScopeOf(handle);
         aclrtEventRecordedStatus status{};
-        CheckAcl(aclrtQueryEventStatus(handle.get(), &status), "query an event");
-        return status == ACL_EVENT_RECORDED_STATUS_COMPLETE;
+        const bool failed = aclrtQueryEventStatus(handle.get(), &status) != ACL_SUCCESS;
+        return {failed || status == ACL_EVENT_RECORDED_STATUS_COMPLETE, failed};
     }
 
-    /// A fault in the work before the event is left for the stream to report.
+    /// Throws a fault in the work before the event, and leaves it with its stream.
     void Synchronize() const
     {
         constexpr int32_t MILLISECONDS = 50;
         const RuntimeScope scope = ScopeOf(handle);
-        PollUntil([this] {
+        aclError code = ACL_SUCCESS;
+        PollUntil([&] {
             const WithoutGil released;
-            return aclrtSynchronizeEventWithTimeout(handle.get(), MILLISECONDS) != ACL_ERROR_RT_EVENT_SYNC_TIMEOUT;
+            code = aclrtSynchronizeEventWithTimeout(handle.get(), MILLISECONDS);
+            return code != ACL_ERROR_RT_EVENT_SYNC_TIMEOUT;
         });
+        Check(StatusOfWait(code));
     }
 };
 
@@ -152,7 +156,7 @@ void DefineStreams(py::module_ &module)
     py::class_<EventHandle>(module, "Event")
         .def(py::init([](bool orders) { return new EventHandle{CreateEvent(orders)}; }))
         .def("address", [](const EventHandle &event) { return AddressOf(event.handle); })
-        .def("is_done", &EventHandle::IsDone)
+        .def("query", &EventHandle::Query)
         .def("synchronize", &EventHandle::Synchronize)
         .def("record",
              [](const EventHandle &event, const StreamHandle &stream) {
@@ -254,7 +258,7 @@ Handle CreateStream()
     CurrentDevice();
     aclrtStream stream = nullptr;
     CheckAcl(aclrtCreateStream(&stream), "create a stream");
-    return {stream, Releaser(ReleaseWithoutGil<aclrtDestroyStream>)};
+    return {stream, Releaser(ReleaseWithoutGil<AbandonStream>)};
 }
 
 Handle CreateEvent(bool orders)
@@ -280,7 +284,7 @@ void WaitInterruptibly(aclrtStream stream)
 {
     PollUntil([stream] {
         aclrtStreamStatus status{};
-        // Synchronising is what reports a failure.
+        // Synchronising is what collects a failure.
         return aclrtStreamQuery(stream, &status) != ACL_SUCCESS || status == ACL_STREAM_STATUS_COMPLETE;
     });
 }
@@ -306,6 +310,7 @@ void DefineDevice(py::module_ &module)
 {
     module.def("get_device", CurrentDevice);
     module.def("set_device", SetDevice);
+    module.def("print_unreported_faults", PrintUnreportedFaults);
     module.def("device_count", [] {
         StartRuntime();
         uint32_t count = 0;

@@ -1,4 +1,5 @@
 // op.setup and op.execute: an instance that belongs to one context.
+#include <algorithm>
 #include <mutex>
 
 #include "atb_py/ext.h"
@@ -60,6 +61,8 @@ public:
         // A recorded graph leaves the size as it was.
         Check(instance_->operation->Setup(instance_->pack, workspaceSize_, context_.get()), *instance_->operation,
               "Setup");
+        plannedDescs_.clear();
+        ForEachTensor([&](const atb::Tensor &tensor) { plannedDescs_.push_back(tensor.desc); });
         return workspaceSize_;
     }
 
@@ -75,6 +78,7 @@ public:
             const RuntimeScope runtime = ScopeOf(context_);
             const ExecuteTypeScope scope(*context_, type);
             call.Fill(instance_->pack);
+            RequirePlannedTypes();
             if (launches) {
                 call.QueueUploads(stream);
             }
@@ -92,9 +96,34 @@ public:
     }
 
 private:
+    template <class Visit> void ForEachTensor(const Visit &visit) const
+    {
+        std::for_each(instance_->pack.inTensors.begin(), instance_->pack.inTensors.end(), visit);
+        std::for_each(instance_->pack.outTensors.begin(), instance_->pack.outTensors.end(), visit);
+    }
+
+    /// ATB's Execute looks only at sizes, and would take bfloat16 for the float16 that Setup had.
+    void RequirePlannedTypes() const
+    {
+        size_t index = 0;
+        ForEachTensor([&](const atb::Tensor &tensor) {
+            if (index < plannedDescs_.size() && tensor.dataSize > 0 &&
+                (tensor.desc.dtype != plannedDescs_[index].dtype ||
+                 tensor.desc.format != plannedDescs_[index].format)) {
+                const size_t inputCount = program_->inputs.size();
+                const Role &role = index < inputCount ? program_->inputs[index] : program_->outputs[index - inputCount];
+                Fail(atb::ERROR_INVALID_TENSOR_DTYPE,
+                     program_->name + ": " + role.name +
+                         " has another dtype or format than in setup; call setup again");
+            }
+            ++index;
+        });
+    }
+
     std::shared_ptr<Program> program_;
     std::shared_ptr<atb::Context> context_; ///< Must outlive the operation.
     std::unique_ptr<Instance> instance_;
+    std::vector<atb::TensorDesc> plannedDescs_; ///< Inputs, then outputs.
     uint64_t workspaceSize_ = 0;
     std::mutex mutex_;
 };
@@ -105,6 +134,7 @@ void DefinePlan(py::module_ &module)
 {
     py::class_<Call>(module, "Call")
         .def("total_bytes", &Call::TotalBytes)
+        .def("spans", &Call::Spans)
         .def("waits_for_stream", &Call::WaitsForStream);
     py::class_<Plan>(module, "Plan")
         .def(py::init<std::shared_ptr<Program>, std::shared_ptr<atb::Context>, int>())

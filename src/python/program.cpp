@@ -107,6 +107,7 @@ const atb::SVector<atb::TensorDesc> &Instance::InferShape(const atb::SVector<atb
     };
     if (!hasInferred || !std::equal(inputs.begin(), inputs.end(), inputDescs.begin(), inputDescs.end(), same)) {
         hasInferred = false;
+        outputsToClear.reset();
         Resize(outputDescs, operation->GetOutputNum()); // A plugin may count on it.
         std::fill(outputDescs.begin(), outputDescs.end(), atb::TensorDesc{});
         Check(operation->InferShape(inputs, outputDescs), *operation, "InferShape");

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "atb/operation.h"
@@ -36,6 +37,7 @@ struct Instance {
     atb::VariantPack pack;
     bool hasInferred = false;
     atb::SVector<atb::TensorDesc> inputDescs, outputDescs;
+    std::optional<std::vector<uint32_t>> outputsToClear; ///< For those descriptors, once a Setup has told.
 };
 
 /// The GIL guards the pool, so a fork never finds it locked.

@@ -4,6 +4,7 @@
 
 #include "runtime/internal/calls.h"
 #include "runtime/internal/heap.h"
+#include "runtime/internal/scheduler.h"
 #include "runtime/tasks.h"
 #include "runtime/thread_pool.h"
 #include "runtime/watcher.h"
@@ -12,6 +13,15 @@ namespace atb_py::runtime {
 namespace {
 
 enum class Side { HOST, DEVICE, EITHER };
+
+constexpr struct {
+    Side from;
+    Side to;
+} SIDES_BY_KIND[] = {{Side::HOST, Side::HOST},
+                     {Side::HOST, Side::DEVICE},
+                     {Side::DEVICE, Side::HOST},
+                     {Side::DEVICE, Side::DEVICE},
+                     {Side::EITHER, Side::EITHER}};
 
 /// Large enough that a thread's share outweighs the cost of waking it.
 constexpr size_t CHUNK_BYTES = size_t{2} << 20;
@@ -104,14 +114,6 @@ void CheckCount(size_t count, const char *limitName, size_t limit)
 
 Copy PlanCopy(void *dst, size_t destMax, const void *src, size_t count, aclrtMemcpyKind kind)
 {
-    constexpr struct {
-        Side from;
-        Side to;
-    } SIDES_BY_KIND[] = {{Side::HOST, Side::HOST},
-                         {Side::HOST, Side::DEVICE},
-                         {Side::DEVICE, Side::HOST},
-                         {Side::DEVICE, Side::DEVICE},
-                         {Side::EITHER, Side::EITHER}};
     CheckRange("kind", kind, ACL_MEMCPY_DEFAULT);
     CheckCount(count, "destMax", destMax);
     return {ReachTarget("dst", dst, count, SIDES_BY_KIND[kind].to), Reach("src", src, count, SIDES_BY_KIND[kind].from),
@@ -132,7 +134,17 @@ void CheckAsyncAlignment(const char *name, const void *address)
     }
 }
 
+/// Whether it is host memory that is not from aclrtMallocHost. What the caller calls device memory is taken as that.
+bool IsPageable(const void *address, Side side) { return side != Side::DEVICE && !FindAllocation(address); }
+
 } // namespace
+
+aclError EnqueueCopy(aclrtStream stream, void *target, const void *source, size_t bytes)
+{
+    return Call("cannot queue a copy",
+                [&] { return Enqueue(stream, PlanCopy(target, bytes, source, bytes, ACL_MEMCPY_DEFAULT)); });
+}
+
 } // namespace atb_py::runtime
 
 using namespace atb_py::runtime;
@@ -151,12 +163,17 @@ aclError aclrtMemcpyAsync(void *dst, size_t destMax, const void *src, size_t cou
                           aclrtStream stream)
 {
     return Call(__func__, [&] {
+        if (kind == ACL_MEMCPY_HOST_TO_HOST) {
+            throw Fault(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "ACL_MEMCPY_HOST_TO_HOST cannot be queued; use aclrtMemcpy");
+        }
         const Copy copy = PlanCopy(dst, destMax, src, count, kind);
         if (kind == ACL_MEMCPY_DEVICE_TO_DEVICE) {
             CheckAsyncAlignment("dst", dst);
             CheckAsyncAlignment("src", src);
         }
-        return Enqueue(stream, copy);
+        const auto [from, to] = SIDES_BY_KIND[kind];
+        const bool waits = count > 0 && (IsPageable(src, from) || IsPageable(dst, to));
+        return waits ? RunInStreamOrder(stream, copy) : Enqueue(stream, copy);
     });
 }
 
@@ -170,5 +187,8 @@ aclError aclrtMemset(void *devPtr, size_t maxCount, int32_t value, size_t count)
 
 aclError aclrtMemsetAsync(void *devPtr, size_t maxCount, int32_t value, size_t count, aclrtStream stream)
 {
-    return Call(__func__, [&] { return Enqueue(stream, PlanFill(devPtr, maxCount, value, count)); });
+    return Call(__func__, [&] {
+        const Fill fill = PlanFill(devPtr, maxCount, value, count);
+        return count > 0 && IsPageable(devPtr, Side::EITHER) ? RunInStreamOrder(stream, fill) : Enqueue(stream, fill);
+    });
 }

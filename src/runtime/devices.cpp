@@ -37,25 +37,24 @@ aclrtContext CreateContext(int32_t device)
     return handle;
 }
 
-/// Destroys the context with its streams, and reports the first fault that they still held.
+/// Destroys the context with its streams, and reports the faults that they still held.
 aclError DestroyContext(Lock &lock, aclrtContext handle)
 {
     g_scheduler.contexts.erase(handle);
-    std::optional<Fault> first;
+    std::vector<std::shared_ptr<Stream>> destroyed;
     for (;;) {
         const auto &streams = g_scheduler.streams;
         const auto next = std::find_if(streams.begin(), streams.end(), [&](const auto &entry) {
             return entry.second->context == handle && !entry.second->closing;
         });
         if (next == streams.end()) {
-            return first ? Report(*first) : ACL_SUCCESS;
+            return CollectFaults(std::move(destroyed));
         }
-        const std::optional<Fault> fault = g_scheduler.DestroyStream(lock, next->first);
-        first = first ? first : fault;
+        destroyed.push_back(g_scheduler.DestroyStream(lock, next->first));
     }
 }
 
-/// Synchronises every stream of one device, or of all, and reports the first fault.
+/// Synchronises every stream of one device, or of all, and reports their faults.
 aclError SynchronizeStreams(Lock &lock, std::optional<int32_t> device)
 {
     std::vector<std::shared_ptr<Stream>> chosen;
@@ -64,14 +63,11 @@ aclError SynchronizeStreams(Lock &lock, std::optional<int32_t> device)
             chosen.push_back(stream);
         }
     }
-    std::optional<Fault> first;
     for (const auto &stream : chosen) {
         g_scheduler.RunUntil(lock, *stream, stream->submitted);
-        const std::optional<Fault> fault = std::exchange(stream->fault, std::nullopt);
-        first = first ? first : fault;
     }
     TellWatcher(&HostWatcher::Synchronized);
-    return first ? Report(*first) : ACL_SUCCESS;
+    return CollectFaults(std::move(chosen));
 }
 
 } // namespace

@@ -151,7 +151,7 @@ aclError SynchronizeEvent(aclrtEvent handle, int32_t timeout)
                     "the event is still not reached after " + std::to_string(timeout) + " ms");
     }
     TellWatcher(&HostWatcher::Synchronized);
-    return mark->fault ? Report(*mark->fault) : ACL_SUCCESS;
+    return mark->fault.Announce();
 }
 
 int64_t RecordTime(aclrtEvent handle, const std::string &name)
@@ -252,7 +252,7 @@ aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus *statu
         result = mark && mark->reached ? ACL_EVENT_RECORDED_STATUS_COMPLETE : ACL_EVENT_RECORDED_STATUS_NOT_READY;
         TellWatcher(&HostWatcher::Synchronized);
         g_scheduler.ResumeWorkers();
-        return ACL_SUCCESS;
+        return mark ? mark->fault.Peek() : ACL_SUCCESS;
     });
 }
 

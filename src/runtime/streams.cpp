@@ -11,7 +11,7 @@ namespace {
 aclError EndSynchronization(Stream &stream)
 {
     TellWatcher(&HostWatcher::Synchronized);
-    const auto fault = std::exchange(stream.fault, std::nullopt);
+    const auto fault = stream.CollectFault();
     return fault ? Report(*fault) : ACL_SUCCESS;
 }
 
@@ -42,6 +42,21 @@ aclError Enqueue(aclrtStream stream, std::function<void()> task)
         g_scheduler.SubmitTask(lock, g_scheduler.FindStream(stream), task);
         return ACL_SUCCESS;
     });
+}
+
+aclError RunInStreamOrder(aclrtStream handle, std::function<void()> task)
+{
+    Lock lock = g_scheduler.Acquire();
+    const auto stream = g_scheduler.FindStream(handle).shared_from_this();
+    // This comes first so that, if the caller is one of the stream's tasks, nothing is left queued.
+    g_scheduler.RunUntil(lock, *stream, stream->submitted);
+    const uint64_t position = stream->submitted + 1;
+    const bool outer = SetCallerWaits(true);
+    g_scheduler.SubmitTask(lock, *stream, task);
+    SetCallerWaits(outer);
+    g_scheduler.RunUntil(lock, *stream, position);
+    TellWatcher(&HostWatcher::Synchronized);
+    return stream->PendingFault().Announce();
 }
 
 bool IsLiveStream(aclrtStream stream)
@@ -98,7 +113,7 @@ aclError aclrtDestroyStream(aclrtStream stream)
             throw Fault(ACL_ERROR_INVALID_PARAM, "stream is null; the default stream goes with its context");
         }
         Lock lock = g_scheduler.Acquire();
-        const std::optional<Fault> fault = g_scheduler.DestroyStream(lock, stream);
+        const std::optional<Fault> fault = g_scheduler.DestroyStream(lock, stream)->CollectFault();
         TellWatcher(&HostWatcher::Synchronized);
         return fault ? Report(*fault) : ACL_SUCCESS;
     });
@@ -119,9 +134,10 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
     return Call(__func__, [&] {
         aclrtStreamStatus &result = Out(status, "status");
         const Lock lock = g_scheduler.Acquire();
-        result = g_scheduler.FindStream(stream).Idle() ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
+        Stream &queried = g_scheduler.FindStream(stream);
+        result = queried.Idle() ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
         TellWatcher(&HostWatcher::Synchronized);
         g_scheduler.ResumeWorkers();
-        return ACL_SUCCESS;
+        return queried.Idle() ? queried.PendingFault().Peek() : ACL_SUCCESS;
     });
 }

@@ -12,6 +12,15 @@ namespace atb_py::runtime {
 /// A task reports failure by throwing Fault. The stream then skips tasks, though not events, until it is synchronised.
 aclError Enqueue(aclrtStream stream, std::function<void()> task);
 
+/// Queues a copy between any two kinds of memory. Unlike aclrtMemcpyAsync it never waits, so both must stay valid.
+aclError EnqueueCopy(aclrtStream stream, void *target, const void *source, size_t bytes);
+
+/// Destroys a stream for a caller that cannot pass a fault on. One that no call has returned is printed instead.
+aclError AbandonStream(aclrtStream stream);
+
+/// Prints, once, each fault that no call has returned, and says whether there is any. If so, the process ends failing.
+bool PrintUnannouncedFaults();
+
 /// Whether `stream` was created and is not yet destroyed.
 bool IsLiveStream(aclrtStream stream);
 

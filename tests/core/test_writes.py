@@ -1,5 +1,7 @@
 """Every write lands in the caller's memory, or is refused."""
 
+import weakref
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
@@ -7,6 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 import atb_py
 from atb_py import functional as F
 from support import raises_status
+from support.ranks import on_threads
 
 ONES = np.ones((3, 16), np.float16)
 
@@ -180,3 +183,95 @@ def test_streams_may_share_an_array_only_to_read_it():
 
     np.testing.assert_array_equal(graph(x, ONES), 2 * ONES)
     np.testing.assert_array_equal(x, ONES)
+
+
+@pytest.mark.host_only
+def test_a_node_is_held_to_the_rules_of_a_direct_call():
+    x = np.arange(64, dtype=np.float16).reshape(8, 8)
+    before = x.copy()
+    inner = atb_py.graph(lambda a: F.add(F.add(a, a), a))
+    two_outputs = atb_py.graph(lambda a: (F.add(a, a), F.multiply(a, a)))
+
+    for function, arrays in [
+        (lambda a, b: F.transpose(a, (1, 0), out=b), (x, x)),
+        (lambda a, b: F.add(a, a, out=b), (x[:4], x[2:6])),
+        (lambda a, b: F.add(before[:2], a.chunk(2)[0], out=b), (x[:2], x[:2])),
+        (lambda a, b: two_outputs(a, out=(b, None))[1], (x, x)),
+    ]:
+        with raises_status("PARAM", "overlaps|same memory"):
+            atb_py.graph(function)(*arrays)
+        np.testing.assert_array_equal(x, before)
+
+    atb_py.graph(lambda a, b: inner(a, out=b))(x, x)
+    np.testing.assert_array_equal(x, 3 * before)
+
+
+@pytest.mark.host_only
+def test_an_input_that_is_written_may_not_overlap_another():
+    x = np.arange(24, dtype=np.float16).reshape(6, 4)
+    set_value = atb_py.Operation("SetValueOperation", {"starts": [0, 1], "ends": [6, 3], "strides": [1, 1]})
+
+    for call in (set_value, atb_py.graph(lambda a, b: set_value(a, b))):
+        with raises_status("PARAM", "overlaps"):
+            call(x, x[:3].reshape(6, 2))
+
+
+def test_execute_refuses_another_dtype_than_setup_had():
+    add = atb_py.Operation("ElewiseOperation", {"elewiseType": "ELEWISE_ADD"})
+    floats, integers, context = np.ones(9, np.float32), np.ones(9, np.int32), atb_py.Context(atb_py.Stream())
+    workspace = atb_py.Workspace(add.setup(atb_py.VariantPack([floats, floats], [floats]), context))
+
+    with raises_status("DTYPE", "another dtype or format than in setup"):
+        add.execute(atb_py.VariantPack([integers, integers], [integers]), workspace, context)
+
+
+def test_a_launch_refuses_other_tensors_than_its_prelaunch_had(add, ints):
+    x, first, second, context = ints(9), ints(9), ints(9), atb_py.Context(atb_py.Stream())
+    pack = atb_py.VariantPack([x, x], [first])
+    workspace = atb_py.Workspace(add.setup(pack, context))
+    try:
+        context.set_execute_type("EXECUTE_PRELAUNCH")
+        add.execute(pack, workspace, context)
+        context.set_execute_type("EXECUTE_LAUNCH")
+        with raises_status("PARAM", "give both the same pack"):
+            add.execute(atb_py.VariantPack([x, x], [second]), workspace, context)
+        add.execute(atb_py.VariantPack([x, x[:]], [first]), workspace, context)
+    finally:
+        context.set_execute_type("EXECUTE_NORMAL")
+    context.synchronize()
+
+    np.testing.assert_array_equal(first, 2 * x)
+
+
+@pytest.mark.host_only
+def test_graph_launch_mode_keeps_the_workspace_that_it_recorded(add, ints):
+    x, z, context = ints(9), ints(9), atb_py.Context(atb_py.Stream())
+    context.set_launch_mode("GRAPH_LAUNCH_MODE")
+    triple, pack = atb_py.graph(lambda x: add(add(x, x), x)), atb_py.VariantPack([x], [z])
+    workspace = atb_py.Workspace(triple.setup(pack, context))
+    watched = weakref.ref(workspace)
+
+    for _ in range(3):
+        triple.execute(pack, workspace, context)
+        context.synchronize()
+        workspace = None
+
+    assert watched() is not None
+    np.testing.assert_array_equal(z, 3 * x)
+
+
+@pytest.mark.host_only
+def test_a_collective_refuses_counts_that_have_changed_since_setup():
+    def body(rank):
+        gather, context = rank.op("AllGatherV"), atb_py.Context(atb_py.Stream())
+        x, starts = np.ones((3, 2), np.float16), np.int64([0, 6])
+        pack = atb_py.VariantPack([x, [6], [6, 6], starts, np.zeros(6, np.float16)], [np.zeros((6, 2), np.float16)])
+
+        for operation in (gather, atb_py.graph(lambda x, a, b, c, d: gather(x, a, b, c, d))):
+            starts[1] = 6
+            workspace = atb_py.Workspace(operation.setup(pack, context))
+            starts[1] = 4
+            with raises_status("PARAM", "has changed since Setup"):
+                operation.execute(pack, workspace, context)
+
+    on_threads(2, body)

@@ -28,6 +28,7 @@ struct Area {
 
     IntervalMap<uint8_t> undefined; ///< By origin; see definedness.h.
     uint32_t poison = 0;            ///< The word that bytes never written hold, or 0 if that is not known.
+    std::vector<Range> probes;      ///< The only words that are poisoned in a large output, in order.
     bool isReadBack = false;        ///< The kernel has read undefined values that it had stored here.
 };
 

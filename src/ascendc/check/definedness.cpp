@@ -17,8 +17,9 @@ constexpr size_t MAX_ORIGINS = 256;
 /// NaN in every float type, and unlike -1 no likely result.
 constexpr uint32_t REGION_POISON = 0x7fd57fa3;
 
-/// Larger outputs are not poisoned, since what they held would have to be kept.
+/// What an output held must be kept, so a larger one is poisoned only in probes: a word of each stretch, and its last.
 constexpr uint64_t MAX_POISONED_OUTPUT = 4 << 20;
+constexpr uint64_t PROBE_STRIDE = 64 << 10;
 
 uint8_t PoisonByte(uint32_t poison, uintptr_t address) { return static_cast<uint8_t>(poison >> address % 4 * 8); }
 
@@ -69,6 +70,27 @@ void NoticeUnseenWrites(Area &area, Range range)
     }
 }
 
+/// A probe that has lost its poison unseen vouches for the bytes between its neighbours.
+void NoticeUnseenWritesByProbes(Area &area)
+{
+    std::vector<Range> written;
+    for (size_t i = 0; area.poison == 0 && i < area.probes.size(); ++i) {
+        if (!area.undefined.Overlaps(area.probes[i]) || HoldsPoison(area.probes[i], REGION_POISON)) {
+            continue;
+        }
+        const Range around{i > 0 ? area.probes[i - 1].end : area.range.begin,
+                           i + 1 < area.probes.size() ? area.probes[i + 1].begin : area.range.end};
+        area.undefined.ForEach(around, [&](Range part, uint8_t origin) {
+            if (origin == 0) {
+                written.push_back(part);
+            }
+        });
+    }
+    for (const Range part : written) {
+        area.undefined.Erase(part);
+    }
+}
+
 uint16_t *CellsOf(CoreState &state, Range range)
 {
     const int memory = state.MemoryAt(range.begin);
@@ -105,12 +127,16 @@ Definedness::Definedness(Areas &areas, Findings &findings) : areas_(areas), find
             if (!range.IsEmpty() && isGiven == (region->role == Role::INPUT || region->role == Role::CONSTANT)) {
                 auto &undefined = areas.At(range.begin)->undefined;
                 isGiven ? undefined.Erase(range) : undefined.Assign(range, 0);
+                if (region->zeroedBytes > 0) {
+                    undefined.Erase({region->begin, region->zeroedBytes});
+                }
             }
         }
     }
     for (Area &area : areas.all) {
         const bool isWorkspace = area.block.region->role == Role::WORKSPACE && area.block.size == area.range.Size();
         if (!isWorkspace && area.range.Size() > MAX_POISONED_OUTPUT) {
+            PlaceProbes(area);
             continue;
         }
         area.poison = REGION_POISON;
@@ -123,10 +149,25 @@ Definedness::Definedness(Areas &areas, Findings &findings) : areas_(areas), find
     }
 }
 
+void Definedness::PlaceProbes(Area &area)
+{
+    area.undefined.ForEach(area.range, [&](Range part, uint8_t) {
+        const uintptr_t first = (part.begin + 3) / 4 * 4, end = part.end / 4 * 4;
+        for (uintptr_t at = first; at < end; at += PROBE_STRIDE) {
+            const uintptr_t stretchEnd = std::min<uintptr_t>(at + PROBE_STRIDE, end);
+            const Range probe{stretchEnd - 4, stretchEnd};
+            area.probes.push_back(probe);
+            savedOutputs_.push_back({probe, {probe.Data(), probe.Data() + probe.Size()}});
+            FillWithPoison(probe);
+        }
+    });
+}
+
 Definedness::~Definedness()
 {
     for (const SavedOutput &saved : savedOutputs_) {
         Area &area = *areas_.At(saved.range.begin);
+        area.poison = REGION_POISON;
         NoticeUnseenWrites(area, saved.range);
         area.undefined.ForEach(saved.range, [&](Range part, uint8_t origin) {
             if (origin == 0) {
@@ -258,8 +299,17 @@ void Definedness::MarkLocal(CoreState &state, Range range, bool defined)
 void Definedness::MarkDefined(Area &area)
 {
     // Where there is poison, unseen writes show by themselves.
-    if (area.poison == 0) {
-        area.undefined.Clear();
+    if (area.poison != 0) {
+        return;
+    }
+    std::vector<Range> unwritten;
+    for (const Range probe : area.probes) {
+        area.undefined.ForEach(probe, [&](Range part, uint8_t) { unwritten.push_back(part); });
+    }
+    area.undefined.Clear();
+    for (const Range part : unwritten) {
+        area.undefined.Assign(part, 0);
+        area.poison = REGION_POISON;
     }
 }
 
@@ -369,6 +419,7 @@ void Definedness::FinishRegion(const GmRegion &region)
     const Range range(region.begin, region.size);
     Area &area = *areas_.At(range.begin);
     NoticeUnseenWrites(area, range);
+    NoticeUnseenWritesByProbes(area);
     Range firstUnwritten;
     uint64_t unwritten = 0;
     area.undefined.ForEach(range, [&](Range part, uint8_t origin) {
@@ -379,14 +430,15 @@ void Definedness::FinishRegion(const GmRegion &region)
             Report(origin, ", and the outcome reaches " + areas_.Describe(area, part));
         }
     });
-    const Site site = area.written.IsEmpty() ? lastSite_ : area.lastWrite.Where();
-    if (unwritten != 0 && site.file != nullptr) {
-        findings_.Warn(
-            area.lastWrite.core, Hazard::UNINITIALIZED_READ, site,
-            Format("the kernel ends with %lu bytes of an output unwritten, first %s; check that the blocks and "
-                   "tiles cover the tail",
-                   unwritten, areas_.Describe(area, firstUnwritten).c_str()));
+    if (unwritten == 0 || region.isPartial) {
+        return;
     }
+    // A kernel that has made no call has no line to show.
+    const Site site = area.written.IsEmpty() ? lastSite_ : area.lastWrite.Where();
+    findings_.Error(area.lastWrite.core, Hazard::UNINITIALIZED_READ, site.file ? site : Site{areas_.launch.name, 0},
+                    Format("the kernel ends with %lu bytes of an output unwritten, first %s; check that the blocks and "
+                           "tiles cover the tail, or if this is meant, have the tiling call SetPartialOutput",
+                           unwritten, areas_.Describe(area, firstUnwritten).c_str()));
 }
 
 /// Nothing says whether an allocation is a result. One that the kernel reads back is taken for a workspace, and the

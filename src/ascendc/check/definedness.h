@@ -62,6 +62,7 @@ private:
     };
 
     template <class Visit> void ForEachUndefined(Range range, const Visit &visit);
+    void PlaceProbes(Area &area);
     uint8_t OriginOf(Range range, Cell cell);
     void Taint(Range range, uint8_t bits, uint8_t origin);
     void Report(uint8_t origin, const std::string &fate, bool isError = true);

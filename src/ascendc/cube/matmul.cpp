@@ -121,10 +121,9 @@ std::vector<float> ReadBias(Instruction &instruction, const MatmulState &state, 
         return {};
     }
     if (state.tiling.isBias == 0) {
-        instruction.Suspect(
+        instruction.Fail(
             Hazard::PARAMETER_RANGE,
-            "ignores the tensor from SetBias, since the tiling has no bias; call EnableBias(true) on the host");
-        return {};
+            "would ignore the tensor from SetBias, since the tiling has no bias; call EnableBias(true) on the host");
     }
     const uint64_t size = BitsOf(state.bias.type) / 8;
     const Runs run{tile.columns * size, 1, 0, tile.column * size};

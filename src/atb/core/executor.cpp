@@ -1,5 +1,7 @@
 #include "atb/core/executor.h"
 
+#include <cstring>
+
 #include "atb/core/context.h"
 #include "atb/core/profiler.h"
 #include "atb/utils/error.h"
@@ -27,6 +29,13 @@ std::string Locate(const Step &step, const char *text)
     return step.node.empty() ? text : Format("node {} ({}): {}", step.node, step.operation, text);
 }
 
+void ClearOperands(const BoundPlan &bound, const Step &step)
+{
+    for (const Clear &clear : step.clears) {
+        std::memset(atb_py::runtime::KernelAddress(bound.Resolve(step.operands[clear.operand]).device), 0, clear.bytes);
+    }
+}
+
 void RunKernel(const BoundPlan &bound, const Step &step, const Mki::Launch &launch, aclrtStream stream)
 {
     uint8_t *operands[MAX_OPERANDS];
@@ -38,6 +47,7 @@ void RunKernel(const BoundPlan &bound, const Step &step, const Mki::Launch &laun
     if (step.onlyIfDistinct && operands[0] == operands[1]) {
         return;
     }
+    ClearOperands(bound, step);
     ATB_LOG(INFO) << step.operation << " launches " << launch.kernel << " on " << launch.blocks << " blocks";
     if (!Profiler::IsRecording()) {
         launch.Run(operands);
@@ -68,6 +78,12 @@ void RunKernels(const BoundPlan &bound, const Step *step, const Step *end, const
     } catch (const std::exception &error) {
         throw Fault(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, describe(error));
     }
+}
+
+void Enqueue(aclrtStream stream, std::function<void()> task)
+{
+    const aclError error = atb_py::runtime::Enqueue(stream, std::move(task));
+    ATB_REQUIRE(error == ACL_SUCCESS, ERROR_RT_FAIL, "the stream refused the work with ACL error {}", error);
 }
 
 void Submit(const BoundPlan &bound, const Step &step, Submission submission)
@@ -126,6 +142,9 @@ void QueuePlan(const std::shared_ptr<const BoundPlan> &bound, HostContext &conte
         aclrtStream stream = streamOf(id);
         ++last;
         if (first->submit) {
+            if (!first->clears.empty()) {
+                Enqueue(stream, [bound, first] { ClearOperands(*bound, *first); });
+            }
             Submit(*bound, *first, {&context, id != 0 ? id : streamId, stream, {}});
             continue;
         }
@@ -133,10 +152,9 @@ void QueuePlan(const std::shared_ptr<const BoundPlan> &bound, HostContext &conte
         while (!SYNC_EVERY_KERNEL && last != end && last->launch && last->streamId == id) {
             ++last;
         }
-        const aclError error =
-            atb_py::runtime::Enqueue(stream, [bound, first, last, issued = first->issue ? Issue(*first) : nullptr,
-                                              stream] { RunKernels(*bound, first, last, issued.get(), stream); });
-        ATB_REQUIRE(error == ACL_SUCCESS, ERROR_RT_FAIL, "the stream refused the work with ACL error {}", error);
+        Enqueue(stream, [bound, first, last, issued = first->issue ? Issue(*first) : nullptr, stream] {
+            RunKernels(*bound, first, last, issued.get(), stream);
+        });
         if (SYNC_EVERY_KERNEL) {
             synchronise(id);
         }

@@ -8,6 +8,10 @@
 #include "atb/context.h"
 #include "mki/launch.h"
 
+namespace atb_py {
+struct Signature;
+}
+
 #pragma GCC visibility push(default)
 namespace atb {
 
@@ -45,6 +49,12 @@ struct Submission {
 /// Makes a launch for one run. Execute calls it, so that a collective can take its place in its group's order.
 using Issuer = std::function<std::shared_ptr<const Mki::Launch>()>;
 
+/// Workspace that is zeroed before a step, lest what the step leaves unwritten show an earlier tensor.
+struct Clear {
+    uint32_t operand;
+    uint64_t bytes;
+};
+
 /// Either a kernel that runs on the stream, or a function that Execute calls: an event's, or a plugin's Execute.
 struct Step {
     std::shared_ptr<const Mki::Launch> launch{};
@@ -55,17 +65,27 @@ struct Step {
     std::string operation{};
     std::string node{}; ///< The index in each enclosing graph, such as "2/0".
     Issuer issue{};     ///< In place of `launch`.
+    /// The outputs and the scratch memory that the step is not known to write whole, as with any user's code.
+    std::vector<uint32_t> partlyWritten{};
+    std::vector<Clear> clears{};
 };
 
-/// An output that would be wrong if it were given this input's buffer.
+/// Two of the caller's tensors that one step uses together, and would get wrong if they overlapped.
 struct Clash {
-    uint32_t input;
-    uint32_t output;
+    Address other;
+    Address written;
+    bool mayCoincide; ///< They may still be the very same bytes.
 };
 
 struct InputUse {
     bool onDevice = false;     ///< A kernel uses it.
     uint64_t stridedBytes = 0; ///< If not 0, its buffer need not match its descriptor but must be this large.
+};
+
+/// What Setup read of a host input which ATB reads again at Execute.
+struct HostValues {
+    Address input;
+    std::vector<uint8_t> bytes;
 };
 
 /// Immutable and shared, so a later Setup cannot alter queued work.
@@ -76,7 +96,9 @@ struct Plan {
     std::vector<uint32_t> streamIds; ///< Those of the steps.
     std::vector<InputUse> inputs;
     std::vector<Clash> clashes;
-    bool reusable = true; ///< Holds for every Setup with the same descriptors and host inputs.
+    std::vector<HostValues> hostValues;
+    std::vector<uint32_t> outputsToClear; ///< Those that a step may leave partly unwritten.
+    bool reusable = true;                 ///< Holds for every Setup with the same descriptors and host inputs.
 };
 
 using PlanPtr = std::shared_ptr<const Plan>;
@@ -86,6 +108,7 @@ struct SetupRequest {
     const VariantPack &pack;
     Context &context;
     bool isNode; ///< The operation is a node of a graph.
+    const atb_py::Signature *signature = nullptr;
 };
 
 } // namespace atb

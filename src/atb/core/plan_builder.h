@@ -22,7 +22,7 @@ public:
                 uint32_t streamId, const std::string &node);
 
     /// Refuses the two in one buffer: now if that is certain, else at Execute.
-    void KeepApart(const Address &input, const Address &output);
+    void KeepApart(const Address &other, const Address &written, bool mayCoincide = false);
     /// Says that a strided view reaches this far into its buffer.
     void RequireBytes(const Address &input, uint64_t bytes);
     /// Says that the plan depends on more than descriptors and host inputs.
@@ -31,7 +31,14 @@ public:
     PlanPtr Finish();
 
 private:
+    void KeepWrittenInputsApart(const atb_py::Signature &signature);
+    void RememberHostValues(const atb_py::Signature &signature);
+    void KeepLaterReadsApart(const Plan &graph, const std::vector<Address> &inputs, uint32_t output,
+                             const Address &written);
+    void PlanClears(Step &step, const std::vector<bool> &isUsed);
+
     const VariantPack &pack_;
+    const atb_py::Signature *signature_;
     Plan plan_;
     std::vector<uint64_t> bufferSizes_;
 };

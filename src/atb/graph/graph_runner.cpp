@@ -129,15 +129,21 @@ private:
         }
     }
 
-    void RequireNoPartialOverlap(const Address &output, uint64_t bytes) const
+    void RequireNoPartialOverlap(const Address &output, uint64_t bytes)
     {
         for (size_t i = 0; i < inputs_.size(); ++i) {
             const bool exact = inputs_[i].offset == 0 && nodePack_.inTensors[i].dataSize == bytes;
             ATB_REQUIRE(!inputs_[i].SameTensor(output) || exact || inputs_[i].offset >= bytes, ERROR_INVALID_PARAM,
                         "it writes over a part of its input {}; in place, both must be the same bytes", i);
+            if (output.space == Address::INPUT && !inputs_[i].SameTensor(output)) {
+                builder_.KeepApart(inputs_[i], output, exact);
+            }
         }
         for (const Address &other : outputs_) {
             ATB_REQUIRE(!other.SameTensor(output), ERROR_INVALID_PARAM, "it writes two outputs to one tensor");
+            if (output.space == Address::INPUT || other.space == Address::INPUT) {
+                builder_.KeepApart(other, output);
+            }
         }
     }
 

@@ -103,6 +103,11 @@ std::shared_ptr<const BoundPlan> Execution::Bind(const Request &request)
         bound->tensors.push_back(slots_[i].bytes > 0 ? slots_[i].pointers : Pointers{});
     }
     CheckOverlaps(request.signature);
+    for (const auto &[input, bytes] : plan_->hostValues) {
+        const auto *now = static_cast<const uint8_t *>(slots_[input.index].pointers.host);
+        ATB_REQUIRE(now == nullptr || std::equal(bytes.begin(), bytes.end(), now + input.offset), ERROR_INVALID_PARAM,
+                    "{} has changed since Setup; call Setup again", NameOf(input.index, request.signature));
+    }
     bound->plan = plan_;
     bound->workspace = recordedWorkspace_;
     return bound;
@@ -147,20 +152,37 @@ void Execution::CheckOverlaps(const atb_py::Signature *signature) const
     const auto overlap = [&](size_t a, size_t b) {
         return begin(a) != 0 && begin(a) < begin(b) + slots_[b].dataSize && begin(b) < begin(a) + slots_[a].dataSize;
     };
+    const auto coincide = [&](size_t a, size_t b) {
+        return begin(a) == begin(b) && slots_[a].dataSize == slots_[b].dataSize;
+    };
     for (size_t output = inputCount; output < slots_.size(); ++output) {
         for (size_t other = 0; other < output; ++other) {
-            const bool inPlace = other < inputCount && begin(other) == begin(output) &&
-                                 slots_[other].dataSize == slots_[output].dataSize;
+            const bool inPlace = other < inputCount && coincide(other, output);
             ATB_REQUIRE(inPlace || !overlap(other, output), ERROR_INVALID_PARAM,
                         "{} overlaps {} in memory; an output must lie apart from the other tensors, or be exactly "
                         "one of the inputs",
                         NameOf(output, signature), NameOf(other, signature));
         }
     }
+    const auto slotOf = [&](const Address &at) { return (at.space == Address::OUTPUT ? inputCount : 0) + at.index; };
     for (const Clash &clash : plan_->clashes) {
-        ATB_REQUIRE(!overlap(clash.input, inputCount + clash.output), ERROR_INVALID_PARAM,
+        const size_t other = slotOf(clash.other), written = slotOf(clash.written);
+        if (!overlap(other, written)) {
+            continue;
+        }
+        ATB_REQUIRE(coincide(other, written), ERROR_INVALID_PARAM,
+                    "{} is written and overlaps {} in memory; give it a buffer of its own", NameOf(written, signature),
+                    NameOf(other, signature));
+        ATB_REQUIRE(clash.mayCoincide, ERROR_INVALID_PARAM,
                     "{} is the same memory as {}, but it cannot be computed in place; give it a buffer of its own",
-                    NameOf(inputCount + clash.output, signature), NameOf(clash.input, signature));
+                    NameOf(written, signature), NameOf(other, signature));
+    }
+    const auto workspace = reinterpret_cast<uintptr_t>(recordedWorkspace_);
+    for (size_t i = 0; i < slots_.size() && plan_->workspaceSize > 0; ++i) {
+        ATB_REQUIRE(begin(i) == 0 || begin(i) >= workspace + plan_->workspaceSize ||
+                        workspace >= begin(i) + slots_[i].dataSize,
+                    ERROR_INVALID_PARAM, "the workspace overlaps {} in memory; give it a buffer of its own",
+                    NameOf(i, signature));
     }
 }
 

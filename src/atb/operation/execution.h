@@ -20,6 +20,7 @@ public:
     void Cancel() { armed_ = false; }
     void Arm(PlanPtr plan, const VariantPack &pack, HostContext &context);
     void Execute(const Request &request);
+    const PlanPtr &LastPlan() const { return plan_; }
 
     /// Whether graph launch mode has fixed the descriptors and the workspace.
     bool IsReplaying(Context &context) const { return recorded_ && context.GetLaunchMode() == GRAPH_LAUNCH_MODE; }

@@ -52,6 +52,8 @@ bool OperationBase::IsHostInput(size_t index) const
            !signature->inputs[index].asList;
 }
 
+const PlanPtr &OperationBase::LastPlan() const { return state_->execution.LastPlan(); }
+
 uint64_t OperationBase::RevisionOfAll() { return g_revisionOfAll; }
 
 void OperationBase::Revise()
@@ -114,7 +116,7 @@ PlanPtr OperationBase::PlanFor(const VariantPack &pack, Context &context, bool i
         runner_ = CreateRunner(context);
         ATB_REQUIRE(runner_ != nullptr, ERROR_OPERATION_NULL_RUNNER, "CreateRunner returned null");
     }
-    PlanPtr plan = runner_->Setup({name_, pack, context, isNode});
+    PlanPtr plan = runner_->Setup({name_, pack, context, isNode, GetSignature()});
     ATB_LOG(DEBUG) << GetLogPrefix() << "planned " << plan->steps.size() << " steps and " << plan->workspaceSize
                    << " bytes of workspace";
     state_->plans.Add(pack, *this, revision, plan);

@@ -34,6 +34,8 @@ public:
 
     /// Makes the next Setup start afresh, with a new runner. Follows a change of parameter.
     void ForgetPlans();
+    /// That of the last successful Setup, or null.
+    const PlanPtr &LastPlan() const;
 
     // For operations that contain others. The first two throw Error.
     virtual void InferAsNode(const SVector<TensorDesc> &in, SVector<TensorDesc> &out) const;

@@ -171,7 +171,12 @@ private:
         for (const uint64_t bytes : kernel.GetKernelInfo().GetScratchSizes()) {
             step.operands.push_back(scratch + scratchBytes);
             operands.push_back({"workspace", bytes, Role::WORKSPACE});
-            builder_.Grow(scratch, std::max(bytes, scratchBytes += bytes));
+            scratchBytes += bytes;
+            builder_.Grow(scratch, std::max(bytes, scratchBytes)); // The sum may wrap.
+        }
+        const bool isBuiltIn = &registry_ == &Mki::ModuleRegistry();
+        for (size_t i = node.inTensors.size(); !isBuiltIn && i < step.operands.size(); ++i) {
+            step.partlyWritten.push_back(static_cast<uint32_t>(i));
         }
         try {
             step.launch = std::make_shared<Mki::AscendCLaunch>(kernel, std::move(operands));

@@ -7,11 +7,15 @@
 #include <cstdlib>
 #include <utility>
 
+#include "runtime/exit_status.h"
+#include "runtime/tasks.h"
+
 namespace atb_py::runtime {
 namespace {
 
 constexpr uint32_t DEFAULT_WAIT_SECONDS = 60;
 constexpr int64_t FORK_PATIENCE = 2 * SECOND;
+constexpr int64_t EXIT_PATIENCE_FOR_QUEUED = 2 * SECOND;
 constexpr int64_t EXIT_PATIENCE = 5 * SECOND;
 
 /// Made in advance, since copying it allocates nothing. Never destroyed, as workers outlive the statics.
@@ -33,13 +37,6 @@ try {
     }
 } catch (const std::bad_alloc &) {
     return OUT_OF_MEMORY;
-}
-
-void KeepFirstFault(Stream &stream, const Fault &fault)
-{
-    if (!stream.fault) {
-        stream.fault = fault;
-    }
 }
 
 void Sleep(Lock &lock, Signal &signal, int64_t deadline)
@@ -65,6 +62,7 @@ Scheduler::Scheduler()
 {
     pthread_atfork([] { g_scheduler.BeforeFork(); }, [] { g_scheduler.AfterForkInParent(); },
                    [] { g_scheduler.AfterForkInChild(); });
+    FailAtExitIf<PrintUnannouncedFaults>();
 }
 
 void *Scheduler::NewHandle()
@@ -100,9 +98,9 @@ Stream &Scheduler::FindStream(aclrtStream handle)
     return *found->second;
 }
 
-std::optional<Fault> Scheduler::DestroyStream(Lock &lock, aclrtStream handle)
+std::shared_ptr<Stream> Scheduler::DestroyStream(Lock &lock, aclrtStream handle)
 {
-    const auto stream = FindStream(handle).shared_from_this();
+    auto stream = FindStream(handle).shared_from_this();
     CheckNotInside(*stream);
     stream->closing = true;
     while (!stream->Idle()) {
@@ -111,12 +109,13 @@ std::optional<Fault> Scheduler::DestroyStream(Lock &lock, aclrtStream handle)
     stream->closed = true;
     stream->work.Notify();
     streams.erase(handle);
-    return stream->fault;
+    return stream;
 }
 
 void Scheduler::SubmitTask(Lock &lock, Stream &stream, std::function<void()> &task)
 {
     ThreadState &thread = ThisThread();
+    stream.faultIsAnnounced = false; // A fault would now cost this task too.
     if (thread.callerWaits && stream.Idle() && forks_ == 0) {
         ++stream.submitted;
         stream.submitter = &thread;
@@ -159,7 +158,7 @@ int64_t Scheduler::Step(Lock &lock, Stream &stream)
     if (item.record) {
         item.record->reached = true;
         item.record->time = Now();
-        item.record->fault = stream.fault;
+        item.record->fault = stream.PendingFault();
         WakeAll();
     }
     return ADVANCED;
@@ -168,11 +167,14 @@ int64_t Scheduler::Step(Lock &lock, Stream &stream)
 int64_t Scheduler::StepWait(Stream &stream, Ticket &ticket)
 {
     if (ticket.mark && ticket.mark->reached) {
+        if (ticket.mark->fault.Holder() && !stream.awaitedFault.Holder()) {
+            stream.awaitedFault = ticket.mark->fault;
+        }
         return ADVANCED;
     }
     if (ticket.abandoned) {
-        KeepFirstFault(stream, Fault(ACL_ERROR_RT_INVALID_HANDLE,
-                                     "the stream waited for an event that was destroyed, or given up on, unrecorded"));
+        stream.Fail(Fault(ACL_ERROR_RT_INVALID_HANDLE,
+                          "the stream waited for an event that was destroyed, or given up on, unrecorded"));
         return ADVANCED;
     }
     const uint32_t seconds = ticket.timeoutSeconds != 0 ? ticket.timeoutSeconds : DEFAULT_WAIT_SECONDS;
@@ -187,9 +189,9 @@ int64_t Scheduler::StepWait(Stream &stream, Ticket &ticket)
     } else if (expired) {
         ticket.abandoned = !ticket.mark;
         const char *cause = ticket.mark ? "whose record was queued but not reached" : "that was never recorded";
-        KeepFirstFault(stream, Fault(ACL_ERROR_RT_WAIT_TIMEOUT,
-                                     "the stream waited " + std::to_string(seconds) + " s for an event " + cause +
-                                         "; record it on a stream that can run, or see aclrtSetOpWaitTimeout"));
+        stream.Fail(Fault(ACL_ERROR_RT_WAIT_TIMEOUT,
+                          "the stream waited " + std::to_string(seconds) + " s for an event " + cause +
+                              "; record it on a stream that can run, or see aclrtSetOpWaitTimeout"));
         return ADVANCED;
     }
     return stream.blockedSince + seconds * SECOND;
@@ -209,7 +211,7 @@ void Scheduler::RunTask(Lock &lock, Stream &stream, std::function<void()> &task,
     lock.lock();
     stream.runner = nullptr;
     if (fault) {
-        KeepFirstFault(stream, *fault);
+        stream.Fail(*fault);
     }
     Complete(stream);
 }
@@ -335,10 +337,24 @@ bool Scheduler::OthersAreRunning() const
     });
 }
 
-void Scheduler::AwaitRunningTasks(int64_t patience)
+bool Scheduler::WorkersCanAdvance() const
 {
-    const int64_t deadline = Now() + patience;
-    while (OthersAreRunning() && Now() < deadline) {
+    return std::any_of(streams.begin(), streams.end(), [](const auto &entry) {
+        const Stream &stream = *entry.second;
+        if (stream.runner != nullptr) {
+            return stream.runner != &ThisThread();
+        }
+        if (!stream.hasWorker || stream.queue.empty()) {
+            return false;
+        }
+        const std::shared_ptr<Ticket> &wait = stream.queue.front().wait;
+        return !wait || wait->abandoned || (wait->mark && wait->mark->reached);
+    });
+}
+
+void Scheduler::WaitWhile(bool (Scheduler::*condition)() const, int64_t deadline)
+{
+    while ((this->*condition)() && Now() < deadline) {
         lock_.unlock();
         usleep(100);
         lock_.lock();
@@ -350,7 +366,7 @@ void Scheduler::BeforeFork()
     // Forking between tasks gives the child whole results, and a queue that it can carry on with.
     lock_.lock();
     ++forks_;
-    AwaitRunningTasks(FORK_PATIENCE);
+    WaitWhile(&Scheduler::OthersAreRunning, Now() + FORK_PATIENCE);
 }
 
 void Scheduler::AfterForkInParent()
@@ -370,10 +386,14 @@ void Scheduler::AfterForkInChild()
         stream->progress.ForgetSleepers();
         if (stream->runner != nullptr && stream->runner != &ThisThread()) {
             stream->runner = nullptr;
-            KeepFirstFault(*stream, Fault(ACL_ERROR_RT_FAILURE, "this process was forked while a task was running on "
-                                                                "the stream; synchronise before forking"));
+            stream->Fail(Fault(ACL_ERROR_RT_FAILURE, "this process was forked while a task was running on "
+                                                     "the stream; synchronise before forking"));
             Complete(*stream);
         }
+        stream->faultIsAnnounced = true;
+    }
+    for (const auto &stream : abandoned) {
+        stream->faultIsAnnounced = true;
     }
     forks_ = 0;
     workersLost_ = true;
@@ -383,8 +403,10 @@ void Scheduler::AfterForkInChild()
 void Scheduler::AtExit()
 {
     const Lock lock = Acquire();
+    // Queued work gets its turn too, or a fault in it would show in one run and not in the next.
+    WaitWhile(&Scheduler::WorkersCanAdvance, Now() + EXIT_PATIENCE_FOR_QUEUED);
     exiting_ = true;
-    AwaitRunningTasks(EXIT_PATIENCE);
+    WaitWhile(&Scheduler::OthersAreRunning, Now() + EXIT_PATIENCE);
 }
 
 } // namespace atb_py::runtime

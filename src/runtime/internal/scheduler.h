@@ -17,13 +17,27 @@ namespace atb_py::runtime {
 struct Stream;
 struct Event;
 
+/// Refers to one fault of one stream, until a synchronisation of that stream collects it.
+struct FaultRef {
+    /// The stream that still holds the fault, or null.
+    std::shared_ptr<Stream> Holder() const;
+
+    /// Reports the fault, if it is still there, and leaves it with its stream.
+    aclError Peek() const;
+    /// As Peek, and counts as telling the program, so the fault no longer fails the process.
+    aclError Announce() const;
+
+    std::weak_ptr<Stream> stream;
+    uint64_t serial = 0;
+};
+
 /// One record of an event: a point in a stream.
 struct Mark {
     std::weak_ptr<Stream> stream;
     uint64_t position = 0; ///< The stream's count of completed items once the mark is reached.
     bool reached = false;
     int64_t time = 0;
-    std::optional<Fault> fault; ///< The stream's fault when the mark was reached.
+    FaultRef fault; ///< Of the work before the mark, once that is reached.
 };
 
 /// One stream's wait for an event.
@@ -45,6 +59,13 @@ struct Item {
 struct Stream : std::enable_shared_from_this<Stream> {
     bool Idle() const { return completed == submitted; }
 
+    /// Keeps the first fault only.
+    void Fail(const Fault &cause);
+    /// Its own fault, or else one that it has waited for.
+    FaultRef PendingFault();
+    /// Returns that fault for the program to hear of. The stream then works again.
+    std::optional<Fault> CollectFault();
+
     aclrtContext context = nullptr;
     int32_t device = 0;
 
@@ -52,6 +73,10 @@ struct Stream : std::enable_shared_from_this<Stream> {
     uint64_t submitted = 0;
     uint64_t completed = 0;
     std::optional<Fault> fault;
+    uint64_t faultCount = 0;
+    bool faultIsAnnounced = false; ///< A call has returned the fault, or it is the parent process's.
+    bool faultIsPrinted = false;
+    FaultRef awaitedFault;                  ///< Of the work before an event that this stream waited for.
     const ThreadState *submitter = nullptr; ///< Who queued the latest item.
     const ThreadState *runner = nullptr;    ///< Who is inside one of the stream's tasks.
 
@@ -91,8 +116,8 @@ public:
     aclrtStream CreateStream(aclrtContext context);
     /// Null is the current context's default stream.
     Stream &FindStream(aclrtStream handle);
-    /// Drains the stream and removes it. Returns its unreported fault.
-    std::optional<Fault> DestroyStream(Lock &lock, aclrtStream handle);
+    /// Drains the stream and removes it. Its fault is left for the caller to collect.
+    std::shared_ptr<Stream> DestroyStream(Lock &lock, aclrtStream handle);
 
     /// Runs the task here if the caller would wait for it anyway, and queues it otherwise.
     void SubmitTask(Lock &lock, Stream &stream, std::function<void()> &task);
@@ -113,6 +138,7 @@ public:
 
     std::map<aclrtContext, Context> contexts;
     std::map<aclrtStream, std::shared_ptr<Stream>> streams;
+    std::vector<std::shared_ptr<Stream>> abandoned; ///< Destroyed, with a fault that no call has returned.
     std::map<aclrtEvent, std::shared_ptr<Event>> events;
     aclrtContext defaultContexts[DEVICE_COUNT] = {};
     uint32_t waitTimeoutSeconds = 0;
@@ -130,7 +156,8 @@ private:
     void Serve(Stream &stream);
 
     bool OthersAreRunning() const;
-    void AwaitRunningTasks(int64_t patience);
+    bool WorkersCanAdvance() const;
+    void WaitWhile(bool (Scheduler::*condition)() const, int64_t deadline);
     void BeforeFork();
     void AfterForkInParent();
     void AfterForkInChild();
@@ -147,6 +174,12 @@ private:
 
 /// Never destroyed, since workers outlive main.
 extern Scheduler &g_scheduler;
+
+/// Collects the fault of each stream, and reports them as one.
+aclError CollectFaults(std::vector<std::shared_ptr<Stream>> streams);
+
+/// Runs `task` behind what the stream has queued, and returns when it is done, with the stream's fault if it has one.
+aclError RunInStreamOrder(aclrtStream handle, std::function<void()> task);
 
 /// The device of the calling thread's context.
 int32_t CurrentDevice();

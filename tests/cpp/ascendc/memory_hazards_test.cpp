@@ -128,12 +128,10 @@ TEST(AReusedQueueBufferHoldsNothing)
     });
 }
 
-TEST(AnOutputLeftUnwrittenDrawsAWarningAndKeepsItsValues)
+TEST(AnOutputLeftUnwrittenIsAnErrorAndKeepsItsValues)
 {
     const Outcome outcome = RunChecked([](const Tensors &t) { DataCopy(t.z, Load(t.x), N - 8); });
-    CHECK_EQ(outcome.fault, "");
-    CHECK_CONTAINS(outcome.printed,
-                   "warning[uninitialized-read]: the kernel ends with 32 bytes of an output unwritten");
+    CHECK_CONTAINS(outcome.fault, "error[uninitialized-read]: the kernel ends with 32 bytes of an output unwritten");
     CHECK(outcome.z[N - 9] == N - 8 && outcome.z[N - 8] == 0 && outcome.z[N - 1] == 0);
 }
 

@@ -101,16 +101,54 @@ TEST(BadCopiesWriteNothing)
     CHECK_OK(aclrtFree(device));
 }
 
+struct PageLocked {
+    explicit PageLocked(size_t bytes) : size(bytes) { CHECK_OK(aclrtMallocHost(&data, size)); }
+    ~PageLocked() { aclrtFreeHost(data); }
+    Bytes Contents() const { return {static_cast<uint8_t *>(data), static_cast<uint8_t *>(data) + size}; }
+
+    size_t size;
+    void *data = nullptr;
+};
+
+TEST(QueuedWorkOnPageableMemoryIsDoneOnReturn)
+{
+    TestStream stream;
+    void *device = NewDeviceMemory(67);
+    const auto delay = [&] { CHECK_OK(Enqueue(stream, [] { usleep(2000); })); };
+    for (const bool inferred : {false, true}) {
+        const uint8_t value = inferred ? 5 : 6;
+        Bytes host(67, value);
+        delay();
+        CHECK_OK(aclrtMemsetAsync(device, 67, 1, 67, stream));
+        CHECK_OK(aclrtMemcpyAsync(device, 67, host.data(), 67,
+                                  inferred ? ACL_MEMCPY_DEFAULT : ACL_MEMCPY_HOST_TO_DEVICE, stream));
+        delay();
+        CHECK_OK(aclrtMemsetAsync(host.data(), 67, 2, 67, stream));
+        CHECK(host == Bytes(67, 2));
+        delay();
+        CHECK_OK(aclrtMemcpyAsync(host.data(), 67, device, 67,
+                                  inferred ? ACL_MEMCPY_DEFAULT : ACL_MEMCPY_DEVICE_TO_HOST, stream));
+        CHECK(host == Bytes(67, value));
+    }
+    Bytes host(67);
+    CHECK_FAILS(aclrtMemcpyAsync(host.data(), 8, &host[8], 8, ACL_MEMCPY_HOST_TO_HOST, stream),
+                ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "use aclrtMemcpy");
+    CHECK_OK(Enqueue(stream, [] { throw Fault(ACL_ERROR_RT_AICORE_EXCEPTION, "an earlier fault"); }));
+    CHECK_FAILS(aclrtMemcpyAsync(host.data(), 67, device, 67, ACL_MEMCPY_DEVICE_TO_HOST, stream),
+                ACL_ERROR_RT_AICORE_EXCEPTION, "an earlier fault");
+    CHECK_OK(aclrtFree(device));
+}
+
 TEST(FreeWaitsForThisThreadsQueuedWork)
 {
     TestStream stream;
     void *device = NewDeviceMemory(64);
-    Bytes host(64);
+    const PageLocked host(64);
     CHECK_OK(Enqueue(stream, [] { usleep(3000); }));
     CHECK_OK(aclrtMemsetAsync(device, 64, 9, 64, stream));
-    CHECK_OK(aclrtMemcpyAsync(host.data(), 64, device, 64, ACL_MEMCPY_DEVICE_TO_HOST, stream));
+    CHECK_OK(aclrtMemcpyAsync(host.data, 64, device, 64, ACL_MEMCPY_DEVICE_TO_HOST, stream));
     CHECK_OK(aclrtFree(device));
-    CHECK(host == Bytes(64, 9));
+    CHECK(host.Contents() == Bytes(64, 9));
 }
 
 TEST(FreedMemoryOutlivesWorkBehindAnUnrecordedEvent)
@@ -119,13 +157,13 @@ TEST(FreedMemoryOutlivesWorkBehindAnUnrecordedEvent)
     const aclrtEvent event = NewEvent();
     constexpr size_t SIZE = 1 << 20;
     void *device = NewDeviceMemory(SIZE);
-    Bytes host(SIZE);
+    const PageLocked host(SIZE);
     CHECK_OK(aclrtMemset(device, SIZE, 9, SIZE));
     CHECK_OK(aclrtStreamWaitEvent(stream, event));
-    CHECK_OK(aclrtMemcpyAsync(host.data(), SIZE, device, SIZE, ACL_MEMCPY_DEVICE_TO_HOST, stream));
+    CHECK_OK(aclrtMemcpyAsync(host.data, SIZE, device, SIZE, ACL_MEMCPY_DEVICE_TO_HOST, stream));
     CHECK_OK(aclrtFree(device));
     CHECK_OK(aclrtRecordEvent(event, other));
     CHECK_OK(aclrtSynchronizeStream(stream));
-    CHECK(host == Bytes(SIZE, 9));
+    CHECK(host.Contents() == Bytes(SIZE, 9));
     CHECK(!FindAllocation(device));
 }

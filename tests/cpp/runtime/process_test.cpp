@@ -56,6 +56,19 @@ TEST(AForkedChildWorksWhileOtherThreadsWereBusy)
     CHECK_EQ(passed, 10);
 }
 
+TEST(AFaultThatNoCallHasReturnedFailsItsOwnProcess)
+{
+    TestStream stream;
+    const auto fail = [&] { CHECK_OK(Enqueue(stream, [] { throw Fault(ACL_ERROR_RT_AICORE_EXCEPTION, "unseen"); })); };
+    CHECK(!PassesInChild(fail));
+
+    fail();
+    aclrtStreamStatus status{};
+    while (aclrtStreamQuery(stream, &status) == ACL_SUCCESS) {
+    }
+    CHECK(PassesInChild([] {}));
+}
+
 TEST(TheProcessExitsWithWorkStillQueued)
 {
     CHECK(PassesInChild([] {

@@ -76,6 +76,26 @@ TEST(AFaultSkipsTasksButNotEventsUntilSynchronised)
     CHECK_EQ(runs, 1);
 }
 
+TEST(QueriesShowAFaultAndTheDeviceCollectsThemAll)
+{
+    TestStream first, second;
+    const aclrtEvent event = NewEvent();
+    CHECK_OK(Enqueue(first, [] { throw Fault(ACL_ERROR_RT_AICORE_EXCEPTION, "one"); }));
+    CHECK_OK(Enqueue(second, [] { throw Fault(ACL_ERROR_RT_AICORE_EXCEPTION, "two"); }));
+    CHECK_OK(aclrtRecordEvent(event, first));
+
+    aclrtStreamStatus status = ACL_STREAM_STATUS_NOT_READY;
+    aclError code = ACL_SUCCESS;
+    while (status != ACL_STREAM_STATUS_COMPLETE) {
+        code = aclrtStreamQuery(first, &status);
+    }
+    CHECK_FAILS(code, ACL_ERROR_RT_AICORE_EXCEPTION, "one");
+    aclrtEventRecordedStatus reached{};
+    CHECK_FAILS(aclrtQueryEventStatus(event, &reached), ACL_ERROR_RT_AICORE_EXCEPTION, "one");
+    CHECK_FAILS(aclrtSynchronizeDevice(), ACL_ERROR_RT_AICORE_EXCEPTION, "one\ntwo");
+    CHECK_OK(aclrtQueryEventStatus(event, &reached));
+}
+
 TEST(DestroyDrainsAndKillsTheHandle)
 {
     TestStream stream;
