@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from atb_py._asc.command import expand_response_files, read_unit, split
 from atb_py._asc.tokens import encode
 from atb_py._build import cache, compiler, headers, programs, recording, sdk, symbols, toolchain
 from atb_py._build.dependencies import Dependencies, installed_folders
-from atb_py._build.recording import UNCACHEABLE
 from atb_py._build.library import Unit
+from atb_py._build.recording import UNCACHEABLE
 from atb_py._errors import CompileError
 
 _SEALED = ["-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden"]
@@ -47,23 +48,40 @@ class _Build:
 
     def run(self, output: Path, link_flags: Sequence[str]) -> Dependencies:
         options = ["-shared", "-Wl,-Bsymbolic", *programs.user_flags(), *link_flags, *sdk.link_flags()]
+        # The link starts as soon as the objects exist, while their dependencies are still being recorded.
+        objects: list[Future[Path]] = [Future() for _ in self._units]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            objects = list(pool.map(self._compile, self._units))
-            inputs = [built.path for built in objects]
+            recordings = [pool.submit(self._make, *pair) for pair in zip(self._units, objects, strict=True)]
+            try:
+                inputs = [made.result() for made in objects]
+            except BaseException:
+                pool.shutdown(cancel_futures=True)
+                raise
+            recordings.append(pool.submit(self._record_linker, options))
             if self._has_rivals:
                 inputs = symbols.keep_apart(inputs, self._owners, self._folder, self._subject)
             arguments = [*map(str, inputs), "-o", str(output), *options, "-Wl,--trace"]
-            linking = pool.submit(compiler.run_compiler, arguments, self._folder, self._subject)
-            words = toolchain.commands(options)
-            asked = {*toolchain.questions(options, words), *toolchain.library_lookups(words)}
-            known = recording.merged([recording.observe(asked, self._started), *(o.dependencies for o in objects)])
-            trace, _ = linking.result()
-        for path in inputs:
-            trace = trace.replace(f"{path}\n", "")
-        linked = toolchain.linked_files(trace)
+            trace, _ = compiler.run_compiler(arguments, self._folder, self._subject)
+        linked = [path for path in toolchain.linked_files(trace) if Path(path) not in inputs]
         self._require_unreplaced(linked)
         files = recording.observe((recording.question("file", path) for path in linked), self._started)
-        return recording.merged([known, files])
+        return recording.merged([files, *(each.result() for each in recordings)])
+
+    def _record_linker(self, options: Sequence[str]) -> Dependencies:
+        words = toolchain.commands(options)
+        asked = {*toolchain.questions(options, words), *toolchain.library_lookups(words)}
+        return recording.observe(asked, self._started)
+
+    def _make(self, unit: Unit, made: Future[Path]) -> Dependencies:
+        try:
+            built = self._compile(unit, made)
+        except BaseException as error:
+            if not made.done():
+                made.set_exception(error)
+            raise
+        if not made.done():
+            made.set_result(built.path)
+        return built.dependencies
 
     def _require_unreplaced(self, linked: Sequence[str]) -> None:
         """The loader would bind to the copy of a shared library that this process has already."""
@@ -84,7 +102,8 @@ class _Build:
         keeps_names = self._has_rivals or any(other.is_closed for other in self._units)
         return [*flags, *unit.flags, *programs.user_flags(), *(["-fno-lto"] if keeps_names else [])]
 
-    def _compile(self, unit: Unit) -> cache.Built:
+    def _compile(self, unit: Unit, compiled: Future[Path]) -> cache.Built:
+        """If the cache misses, ``compiled`` gets a copy of the object before this returns."""
         given = self._flags(unit)
         expanded, response_files = expand_response_files(given, programs.working_folder())
         # Options for dependency files would displace ours.
@@ -98,6 +117,7 @@ class _Build:
         generated = {path: text for path, text in self._generated.items() if path.startswith(folders)}
         generated |= {path.removeprefix(prefix): text for path, text in texts.items() if path.startswith(prefix)}
         own = {path: text for path, text in texts.items() if not path.startswith(prefix)}
+        stem = Path(unit.source).stem
         made = {prefix + name: text for name, text in generated.items()}
 
         def build(output: Path) -> Dependencies:
@@ -111,9 +131,10 @@ class _Build:
                 tools = recording.observe(named, self._started)
                 if warnings := compiling.result()[1]:
                     print(warnings, file=sys.stderr)
+            compiled.set_result(Path(shutil.copy(output, Path(tempfile.mkdtemp(dir=self._folder), f"{stem}.o"))))
             read = {file for file in compiler.read_dependencies(rule) if not file.startswith(prefix)}
             asked = [UNCACHEABLE] if path is None else headers.questions(read, own, made, flags, path)
             return recording.merged([tools, recording.observe(set(asked), self._started)])
 
         key = [given, flags, unit.source, unit.generated_folders, generated, own]
-        return cache.cached(f"{Path(unit.source).stem}.o", key, build)
+        return cache.cached(f"{stem}.o", key, build)
