@@ -44,13 +44,6 @@ RuntimeScope ScopeOf(const std::shared_ptr<atb::Context> &context);
 
 Handle AllocateOnDevice(uint64_t size);
 
-/// ACL wants 64-byte alignment of a queued copy that is declared device to device, which a chunk or a view may lack.
-inline aclrtMemcpyKind DeviceCopyKind(const void *target, const void *source)
-{
-    const auto addresses = reinterpret_cast<uintptr_t>(target) | reinterpret_cast<uintptr_t>(source);
-    return addresses % 64 == 0 ? ACL_MEMCPY_DEVICE_TO_DEVICE : ACL_MEMCPY_DEFAULT;
-}
-
 Handle CreateStream();
 Handle CreateEvent(bool orders);
 std::shared_ptr<atb::Context> CreateContext();

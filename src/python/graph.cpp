@@ -11,7 +11,7 @@ namespace atb_py::python {
 namespace {
 
 /// ATB has no such operator, and a graph needs one to return an input, a view, or one value twice.
-class CopyOperation : public atb::OperationInfra {
+class CopyOperation : public atb::OperationInfra, public WritesWholeOutputs {
 public:
     std::string GetName() const override { return "CopyOperation"; }
     uint32_t GetInputNum() const override { return 1; }
@@ -33,10 +33,9 @@ public:
     atb::Status Execute(const atb::VariantPack &pack, uint8_t *, uint64_t, atb::Context *context) override
     {
         const atb::Tensor &source = pack.inTensors[0], &target = pack.outTensors[0];
-        const aclrtMemcpyKind kind = DeviceCopyKind(target.deviceData, source.deviceData);
         if (context->GetExecuteType() == atb::EXECUTE_PRELAUNCH || source.deviceData == target.deviceData ||
-            aclrtMemcpyAsync(target.deviceData, target.dataSize, source.deviceData, source.dataSize, kind,
-                             GetExecuteStream(context)) == ACL_SUCCESS) {
+            QueueCopy(target.deviceData, source.deviceData, source.dataSize, GetExecuteStream(context)) ==
+                ACL_SUCCESS) {
             return atb::NO_ERROR;
         }
         return ReportError(atb::ERROR_RT_FAIL, "could not queue the copy of a tensor");

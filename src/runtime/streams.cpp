@@ -70,6 +70,8 @@ int32_t LastFaultStatus() { return ThisThread().lastFaultStatus; }
 
 bool SetCallerWaits(bool waits) { return std::exchange(ThisThread().callerWaits, waits); }
 
+bool CallerWaits() { return ThisThread().callerWaits; }
+
 void HoldUntilQueuedWorkEnds(int32_t device, const std::shared_ptr<void> &guard)
 {
     Lock lock = g_scheduler.Acquire();

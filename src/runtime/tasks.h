@@ -30,6 +30,7 @@ int32_t LastFaultStatus();
 /// Says whether this thread synchronises straight after it queues, and returns the previous setting.
 /// If so, Enqueue wakes no worker: an idle stream runs the task at once, on this thread.
 bool SetCallerWaits(bool waits);
+bool CallerWaits();
 
 } // namespace atb_py::runtime
 #pragma GCC visibility pop

@@ -142,7 +142,8 @@ void QueuePlan(const std::shared_ptr<const BoundPlan> &bound, HostContext &conte
         aclrtStream stream = streamOf(id);
         ++last;
         if (first->submit) {
-            if (!first->clears.empty()) {
+            // Only then has the clear run before the plugin does, which may write at once and not through its stream.
+            if (!first->clears.empty() && atb_py::runtime::CallerWaits()) {
                 Enqueue(stream, [bound, first] { ClearOperands(*bound, *first); });
             }
             Submit(*bound, *first, {&context, id != 0 ? id : streamId, stream, {}});

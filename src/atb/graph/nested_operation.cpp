@@ -3,6 +3,7 @@
 #include "atb/core/plan_builder.h"
 #include "atb/operation_infra.h"
 #include "atb/utils/error.h"
+#include "atb_py/ext.h"
 
 namespace atb {
 namespace {
@@ -71,6 +72,11 @@ PlanPtr PlanPlugin(Operation &plugin, const VariantPack &pack, Context &context)
         step.operands.push_back(output);
     }
     step.operands.push_back(workspaceSize > 0 ? builder.NewBuffer(workspaceSize) : Address{});
+    if (dynamic_cast<const atb_py::WritesWholeOutputs *>(&plugin) == nullptr) {
+        for (size_t i = pack.inTensors.size(); i < step.operands.size(); ++i) {
+            step.partlyWritten.push_back(static_cast<uint32_t>(i));
+        }
+    }
     step.submit = [&plugin, stored = std::make_shared<const VariantPack>(pack), workspaceSize](
                       const Submission &submission) { ExecutePlugin(plugin, *stored, workspaceSize, submission); };
     builder.Add(std::move(step));

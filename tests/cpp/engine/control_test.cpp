@@ -36,6 +36,9 @@ public:
             return atb_py::ReportError(ERROR_CANN_ERROR, "it was told to fail");
         }
         stream = GetExecuteStream(context);
+        if (writesNothing) {
+            return NO_ERROR;
+        }
         aclrtMemcpyAsync(workspace, size, pack.inTensors[0].deviceData, size, ACL_MEMCPY_DEVICE_TO_DEVICE, stream);
         return aclrtMemcpyAsync(pack.outTensors[0].deviceData, size, workspace, size, ACL_MEMCPY_DEVICE_TO_DEVICE,
                                 stream);
@@ -43,6 +46,7 @@ public:
 
     int setups = 0;
     bool failing = false;
+    bool writesNothing = false;
     aclrtStream stream = nullptr;
 
 private:
@@ -82,6 +86,19 @@ TEST(APluginGetsItsGraphsWorkspaceAndStream)
     CHECK_FAILS(sum.Execute(*graph, sum.pack), ERROR_CANN_ERROR, "Outer: node 1 (CopyPlugin): it was told to fail");
     graph.reset();
     CHECK(destroyed);
+}
+
+TEST(APluginShowsNoOldWorkspaceToACallerThatWaits)
+{
+    Sum sum;
+    bool destroyed = false;
+    auto *plugin = new CopyPlugin(destroyed);
+    plugin->writesNothing = true;
+    // Tensor 3 is dead by the time that the plugin's output needs room.
+    const Owned graph(Create(GraphParam{
+        "Outer", 2, 1, 3, {AddNode(0, 1, 3), AddNode(3, 1, 4), MakeNode(plugin, {4}, {5}), AddNode(5, 1, 2)}}));
+    const atb_py::WaitingScope waiting;
+    CHECK(sum.Run(*graph, sum.pack) == sum.y);
 }
 
 TEST(StreamsOfOneGraphShareNoWorkspace)
