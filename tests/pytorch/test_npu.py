@@ -78,6 +78,7 @@ def test_the_device_can_be_enabled_late_and_only_in_a_free_slot():
         import pytest, torch, atb_py.torch
 
         torch.ones(1, requires_grad=True).sum().backward()
+        torch.manual_seed(11)
         assert not hasattr(torch, "npu")
         with pytest.MonkeyPatch.context() as patch, pytest.raises(RuntimeError, match="'other' has taken it"):
             patch.setattr(torch._C, "_get_privateuse1_backend_name", lambda: "other")
@@ -87,6 +88,7 @@ def test_the_device_can_be_enabled_late_and_only_in_a_free_slot():
         x = torch.ones(2, device="npu", requires_grad=True)
         (3 * x).sum().backward()
         assert x.grad.tolist() == [3, 3]
+        assert torch.npu.initial_seed() == 11
         """)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from types import ModuleType, SimpleNamespace
@@ -20,7 +21,7 @@ from torch.accelerator import (  # noqa: F401
 )
 from torch.accelerator import get_memory_info as mem_get_info
 
-from atb_py._backend import backend_info, device_count, get_device  # noqa: F401
+from atb_py._backend import backend_info, device_count, get_device
 
 _emulated = True  # Tells the rest of the package that this is not torch_npu.
 
@@ -120,26 +121,56 @@ def stream(stream: torch.Stream | None) -> AbstractContextManager[Any]:
     return nullcontext() if stream is None else stream
 
 
-# Random numbers come from the CPU's generator.
+# Each device has a generator of its own.
+
+default_generators = tuple(torch.ops.atb_py_internal.default_generator(index) for index in range(device_count()))
+_initialized = True  # Without it, torch.utils.checkpoint does not restore the generators.
+
+
+def _generator(device: Device = None) -> torch.Generator:
+    index = _index(device)
+    if index not in range(len(default_generators)):
+        raise RuntimeError(f"there is no device npu:{index}; use npu:0 to npu:{len(default_generators) - 1}")
+    generator: torch.Generator = default_generators[index]
+    return generator
 
 
 def manual_seed(seed: int) -> None:
-    torch.default_generator.manual_seed(int(seed))
+    _generator().manual_seed(int(seed))
 
 
-manual_seed_all = manual_seed
+def manual_seed_all(seed: int) -> None:
+    for generator in default_generators:
+        generator.manual_seed(int(seed))
+
+
+def seed() -> None:
+    _generator().seed()
+
+
+def seed_all() -> None:
+    manual_seed_all(_generator().seed())
 
 
 def initial_seed() -> int:
-    return torch.initial_seed()
+    return _generator().initial_seed()
 
 
 def get_rng_state(device: Device = None) -> torch.Tensor:
-    return torch.get_rng_state()
+    return _generator(device).get_state()
+
+
+def get_rng_state_all() -> list[torch.Tensor]:
+    return [generator.get_state() for generator in default_generators]
 
 
 def set_rng_state(new_state: torch.Tensor, device: Device = None) -> None:
-    torch.set_rng_state(new_state)
+    _generator(device).set_state(new_state)
+
+
+def set_rng_state_all(new_states: Iterable[torch.Tensor]) -> None:
+    for index, state in enumerate(new_states):
+        set_rng_state(state, index)
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:

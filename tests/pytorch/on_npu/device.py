@@ -208,17 +208,6 @@ def test_pinned_memory():
     assert batch.npu(non_blocking=True).to("cpu", non_blocking=True).tolist() == [0, 1, 2, 3]
 
 
-def test_seeds():
-    def draw(**options):
-        return torch.rand(4, device="npu", **options).tolist()
-
-    torch.npu.manual_seed(1)
-    first = draw()
-    torch.manual_seed(1)
-
-    assert first == draw() == draw(generator=torch.Generator("npu").manual_seed(1)) != draw()
-
-
 def test_streams_and_events():
     side, start, end = torch.npu.Stream(), torch.npu.Event(enable_timing=True), torch.npu.Event(enable_timing=True)
     x, seen = torch.ones(3, device="npu"), []

@@ -4,6 +4,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/CPUAllocator.h>
 
+#include "generators.h"
 #include "memory.h"
 #include "mki/utils/log/log.h"
 
@@ -38,6 +39,16 @@ public:
             }
             return tensor.is_privateuseone() ? ToHost(tensor) : tensor;
         });
+    }
+
+    /// Call it after ToHost has seen the tensors, whose device has the default generator.
+    c10::IValue GeneratorOnHost(const c10::IValue &value) const
+    {
+        if (!device_ || device_->type() != NPU) {
+            return value; // The CPU's kernel refuses an npu generator.
+        }
+        const at::Generator generator = value.isNone() ? DefaultGenerator(device_->index()) : value.toGenerator();
+        return generator.device().type() == NPU ? generator.get<DeviceGenerator>()->Host() : generator;
     }
 
     /// Gives each tensor the storage and the shape that its twin has now.
@@ -185,6 +196,11 @@ template <bool MIXES_DEVICES> void RunOnHost(const c10::OperatorHandle &op, torc
     const size_t first = stack->size() - arguments.size();
     for (size_t i = 0; i < arguments.size(); ++i) {
         (*stack)[first + i] = twins.ToHost((*stack)[first + i], arguments[i]);
+    }
+    for (size_t i = 0; i < arguments.size(); ++i) {
+        if (IsGenerator(arguments[i])) {
+            (*stack)[first + i] = twins.GeneratorOnHost((*stack)[first + i]);
+        }
     }
     op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
     twins.Adopt();

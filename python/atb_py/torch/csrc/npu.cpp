@@ -1,10 +1,10 @@
 // PyTorch's `npu` device. It is one translation unit, since PyTorch's headers take far longer to compile than it does.
 #define TORCH_ASSERT_ONLY_METHOD_OPERATORS
 
-#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <ATen/ops/native_dropout_native.h>
 #include <torch/library.h>
 
 #include "extensions.h"
@@ -23,11 +23,10 @@ public:
     bool isPinnedPtr(const void *data) const override { return PinnedMemory::Holds(data); }
     c10::Allocator *getPinnedMemoryAllocator() const override { return &pinned_; }
 
-    // Random numbers come from the CPU's kernels, which take only its generators.
-    at::Generator getNewGenerator(c10::DeviceIndex) const override { return at::detail::createCPUGenerator(); }
-    const at::Generator &getDefaultGenerator(c10::DeviceIndex) const override
+    const at::Generator &getDefaultGenerator(c10::DeviceIndex index) const override { return DefaultGenerator(index); }
+    at::Generator getNewGenerator(c10::DeviceIndex index) const override
     {
-        return at::detail::getDefaultCPUGenerator();
+        return at::make_generator<DeviceGenerator>(index);
     }
 
     void resizePrivateUse1Bytes(const c10::Storage &storage, size_t size) const override
@@ -91,10 +90,17 @@ void Register()
     aten.impl("empty_strided", EmptyStrided);
     aten.impl("record_stream", CppFunction::makeFromBoxedFunction<DoNothing>());
     aten.impl("copy_", CppFunction::makeFromBoxedFunction<RunOnHost<true>>());
+    // It takes no generator. Given the npu tensor itself, the CPU's kernel draws through the device's bernoulli_.
+    aten.impl("native_dropout", at::native::native_dropout_cpu);
     // These have a kernel for all devices, which would outrank the fallback and then fail or be slow.
     for (const char *name : {"convolution", "convolution_backward", "native_layer_norm", "native_group_norm"}) {
         aten.impl(name, CppFunction::makeFromBoxedFunction<RunOnHost<false>>());
     }
+
+    // PyTorch has no other way for Python to get an accelerator's generator.
+    auto *own = new torch::Library(torch::Library::FRAGMENT, "atb_py_internal", std::nullopt, __FILE__, __LINE__);
+    own->def("default_generator(int index) -> Generator?",
+             [](int64_t index) { return DefaultGenerator(static_cast<c10::DeviceIndex>(index)); });
 }
 
 template <class Function> const char *FailureOf(const Function &function)
