@@ -12,9 +12,10 @@ import atb_py
 from atb_py._arrays import reach_npu
 from atb_py._dtypes import FORMAT_NAMES
 from atb_py._errors import memory_layout_error
-from atb_py.torch._formats import get_npu_format
+from atb_py.torch._formats import get_npu_format, in_nz_order
 
-NZ_ROWS = 16
+# An Ascend910B lets NZ tensors into these operators, and then reads their bytes as if they were ND.
+_READ_NZ_AS_ND = ("KvCacheOperation", "PagedAttentionOperation", "SelfAttentionOperation")
 
 
 @contextmanager
@@ -28,23 +29,20 @@ def runtime_errors() -> Iterator[None]:
         raise atb_py.ExecutionError(error.message, error.status) from None
 
 
-def is_nz(tensor: torch.Tensor) -> bool:
-    return _format_of(tensor) == "fractal_nz"
-
-
 def _format_of(tensor: torch.Tensor) -> str:
     name = FORMAT_NAMES[get_npu_format(tensor)] if not tensor.is_cpu and tensor.numel() > 0 else "nd"
     return "nd" if name == "nchw" else name
 
 
-def _in_nz_order(tensor: torch.Tensor) -> torch.Tensor:
-    """Return the bytes that torch_npu would hold: the tensor itself if its shape is already NZ's, as a cache's is."""
-    rows, columns = (1, 1, *tensor.shape)[-2:]
-    block = 32 if tensor.element_size() == 1 else 16
-    if columns == block and rows % NZ_ROWS == 0:
-        return tensor
-    padded = torch.nn.functional.pad(tensor.detach().view(-1, rows, columns), (0, -columns % block, 0, -rows % NZ_ROWS))
-    return padded.view(*padded.shape[:2], -1, block).transpose(1, 2).contiguous()
+def _readers(operation: atb_py.Operation, position: int) -> Iterator[str]:
+    """Name the operators that get this input, inside a graph too."""
+    if not isinstance(operation, atb_py.Graph):
+        yield operation.name
+        return
+    for node in operation.nodes:
+        for index, tensor in enumerate(node.inputs):
+            if tensor is not None and tensor.id == operation.arguments[position].id:
+                yield from _readers(node.operation, index)
 
 
 class Call(NamedTuple):
@@ -55,60 +53,94 @@ class Call(NamedTuple):
     outputs: Sequence[torch.Tensor | None] = ()
 
     def run(self) -> list[torch.Tensor]:
-        """Return the outputs, when they are ready."""
-        with self._on_device():
-            inputs, outputs, results = self._bind()
-            self.operation(*inputs, out=outputs or None)
-        return results
+        """Return the outputs, when they are ready. Autograd is the caller's business."""
+        with self._on_device(), torch.no_grad():
+            bound = _Bound(self)
+            self.operation(*bound.inputs, out=bound.outputs or None)
+            bound.finish_writes()
+        return bound.results
 
     def workspace(self) -> torch.Tensor:
         """Return a tensor of as many bytes as Setup asks for."""
-        with self._on_device():
-            inputs, outputs, _ = self._bind()
-            size = self.operation.setup(atb_py.VariantPack(inputs, outputs), atb_py.Context())
+        with self._on_device(), torch.no_grad():
+            bound = _Bound(self)
+            size = self.operation.setup(atb_py.VariantPack(bound.inputs, bound.outputs), atb_py.Context())
             return torch.empty(size, dtype=torch.uint8, device="npu")
+
+    def written_inputs(self) -> list[torch.Tensor]:
+        overwritten = {role.in_place_of for role in self.operation.outputs}
+        pairs = enumerate(zip(self.inputs, self.operation.inputs, strict=False))
+        return [tensor for i, (tensor, role) in pairs if tensor is not None and (role.written or i in overwritten)]
 
     def _on_device(self) -> AbstractContextManager[Any]:
         indices = (tensor.get_device() for tensor in self.inputs if tensor is not None and not tensor.is_cpu)
         return torch.accelerator.device_index(next(indices, None))
 
-    def _bind(self) -> tuple[list[Any], list[Any], list[torch.Tensor]]:
-        """Return the operation's inputs and outputs, and the outputs as the caller sees them."""
-        operation = self.operation
-        operation._program.check_input_count(len(self.inputs))
-        inputs = [self._argument(*pair, "input") for pair in zip(self.inputs, operation.inputs, strict=True)]
-        outputs, results, descs = [], [], None
+
+class _Bound:
+    """A call's tensors as the operation gets them, and its ``results`` as the caller sees them."""
+
+    def __init__(self, call: Call) -> None:
+        self._operation = operation = call.operation
+        # For each tensor in a format, by its id: its elements in ATB's order, and the memory that ATB gets.
+        self._formatted: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
+        self._written: dict[int, torch.Tensor] = {}
+        operation._program.check_input_count(len(call.inputs))
+        self.inputs = [self._argument(tensor, "input", index) for index, tensor in enumerate(call.inputs)]
+        self.outputs: list[Any] = []
+        self.results: list[torch.Tensor] = []
+        descs = None
         for index, role in enumerate(operation.outputs):
-            result = self.outputs[index] if index < len(self.outputs) else None
+            result = call.outputs[index] if index < len(call.outputs) else None
             if result is None and role.in_place_of is not None:
-                result = self.inputs[role.in_place_of]
+                result = call.inputs[role.in_place_of]
             if result is None:
-                descs = descs or operation.infer_shape(inputs)
+                descs = descs or operation.infer_shape(self.inputs)
                 shape, dtype, _ = descs[index]
                 result = torch.empty(shape or (0,), dtype=getattr(torch, dtype, None), device="npu")
-            results.append(result)
-            outputs.append(self._argument(result, role, "output"))
-        return inputs, outputs, results
+            self.results.append(result)
+            self.outputs.append(self._argument(result, "output", index))
 
-    def _argument(self, tensor: torch.Tensor | None, role: atb_py.TensorRole, side: str) -> Any:
+    def finish_writes(self) -> None:
+        """ATB has written these through bare addresses, and perhaps to a rearranged copy."""
+        for key, tensor in self._written.items():
+            elements, memory = self._formatted[key]
+            if memory is not elements:
+                elements.copy_(memory)
+            torch.autograd.graph.increment_version(tensor)
+
+    def _argument(self, tensor: torch.Tensor | None, side: str, position: int) -> Any:
+        role = (self._operation.inputs if side == "input" else self._operation.outputs)[position]
         if tensor is None or (role.optional and tensor.numel() == 0):
             return None
-        label = f"{self.operation.name}: {side} {role.name}"
+        label = f"{self._operation.name}: {side} {role.name}"
         is_written = side == "output" or role.written
         if tensor.is_cpu == role.on_device and not role.as_list:
             where, place = ("on the device", "npu") if role.on_device else ("on the host", "cpu")
             raise memory_layout_error(f"{label} is on {tensor.device}, but ATB reads it {where}; use .{place}()")
         if is_written and not tensor.is_contiguous():
             raise memory_layout_error(f"{label} is written, so it must be contiguous")
-        memory, format = tensor.contiguous(), _format_of(tensor)
+        format = _format_of(tensor)
         if format == "nd":
-            return memory
+            return tensor.contiguous()
+
         # Our npu device keeps elements in ND order, whatever the label. ATB gets the same shape over rearranged bytes.
-        memory = _in_nz_order(memory) if format == "fractal_nz" else memory
-        if is_written and memory is not tensor:
+        if id(tensor) not in self._formatted:
+            elements = in_nz_order(tensor, label) if format == "fractal_nz" else tensor
+            self._formatted[id(tensor)] = elements, elements.contiguous()
+        elements, memory = self._formatted[id(tensor)]
+        readers = _readers(self._operation, position) if side == "input" and elements is not tensor else ()
+        if reader := next((name for name in readers if name in _READ_NZ_AS_ND), None):
             raise memory_layout_error(
-                f"{label} is an NZ tensor of shape {list(tensor.shape)}; one that is written needs NZ's own shape, "
-                "which ends in a multiple of 16 and then 16, or 32 for int8"
+                f"{label} is an NZ tensor, whose bytes {reader} would read in ND order on an Ascend910B; "
+                "use torch_npu.npu_format_cast(tensor, 2)"
             )
+        if is_written:
+            if elements.numel() != tensor.numel():
+                raise memory_layout_error(
+                    f"{label} is an NZ tensor of shape {list(tensor.shape)}; one that is written needs NZ's own shape, "
+                    "which ends in a multiple of 16 and then 16, or 32 for int8"
+                )
+            self._written[id(tensor)] = tensor
         desc = atb_py.TensorDesc(tensor.shape, tensor.dtype, format)
         return atb_py.Tensor._from_pointer(memory.data_ptr(), desc, memory, reach_npu(tensor))

@@ -15,11 +15,15 @@ from typing import Any
 import torch
 
 from atb_py._build import cache
+from atb_py._build.dependencies import checksum
 from atb_py._errors import CompileError, param_error
-from atb_py.torch import _device, _native
+from atb_py.torch import _device, _native, _no_gradient
 
 _lock = threading.Lock()
 _loaded: dict[str, Path] = {}
+_checksums: dict[Path, str] = {}  # The loader hands back the old code for a path that it has seen.
+_libraries: list[Any] = []  # A registration ends with its library.
+_has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
 
 
 def load_extension(
@@ -59,14 +63,16 @@ def load_extension(
         raise CompileError(f"{name}: torch_npu is installed, so build this extension with the vendor's compiler")
     library = paths[0] if is_built else _build(paths, name, [*flags, *(["-DATB_PY_CHECK"] if check else [])])
     with _lock:
+        content = checksum(library)
+        if _checksums.get(library.resolve(), content) != content:
+            raise CompileError(f"{library} has changed since it was loaded, and cannot be unloaded; start Python again")
         if _loaded.get(name) != library:
             _load(library, name)
-            _loaded[name] = library
+            _loaded[name], _checksums[library.resolve()] = library, content
     return getattr(torch.ops, name)
 
 
 def _build(paths: list[Path], name: str, flags: list[str]) -> Path:
-    flags = [f"-I{os.path.abspath(flag[2:])}" if re.match("-I.", flag) else flag for flag in flags]
     library = _native.build(name, paths, [f"-DEXTENSION_MODULE_NAME={name}", *flags])
 
     def try_loading(marker: Path) -> cache.Dependencies:
@@ -96,6 +102,24 @@ def _load(library: Path, name: str) -> None:
     except OSError as error:
         raise CompileError(f"{name} cannot be loaded ({error}); build it again for this PyTorch and atb_py") from None
     for added in set(internals._dispatch_get_all_op_names()) - before:
-        has_kernel = internals._dispatch_has_kernel_for_dispatch_key
-        if has_kernel(added, "PrivateUse1") and not has_kernel(added, "BackendSelect"):
+        if not _has_kernel(added, "PrivateUse1"):
+            continue
+        if not _has_kernel(added, "BackendSelect"):
             _device.call("AtbPyWatchOperator", *added.split("::"))
+        if not any(_has_kernel(added, key) for key in ("Autograd", "AutogradPrivateUse1")):
+            _refuse_backward(added)
+
+
+def _refuse_backward(name: str) -> None:
+    """Until the operator is given a gradient, a backward pass through it raises."""
+    operator = torch._library.utils.lookup_op(name)
+    refuse = _no_gradient.autograd_kernel(operator, "give it one with torch.library.register_autograd")
+
+    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        if _has_kernel(name, "Autograd"):  # It came later, and this kernel hides it from npu alone.
+            return torch.library.get_kernel(operator, "AutogradCPU").call_boxed(keys, *args, **kwargs)
+        return refuse(keys, *args, **kwargs)
+
+    library: Any = torch.library.Library(operator.namespace, "IMPL")  # type: ignore[no-untyped-call]
+    library.impl(operator, kernel, "AutogradPrivateUse1", with_keyset=True)
+    _libraries.append(library)

@@ -35,9 +35,8 @@ def _require_same_abi() -> None:
 
 def build(name: str, sources: Sequence[Path], flags: Sequence[str]) -> Path:
     _require_same_abi()
-    version = f'-DATB_PY_TORCH_VERSION="{torch.__version__} {torch.version.git_version}"'  # For the cache's key.
     includes = [word for folder in _INCLUDES for word in ("-isystem", str(folder))]
-    options = ["-std=c++20", version, *includes, f"-I{SOURCES / 'include'}", *flags]
+    options = ["-std=c++20", *includes, f"-I{SOURCES / 'include'}", *flags]
     link_flags = [*map(str, _LIBRARIES), "-Xlinker", "-rpath", "-Xlinker", str(_TORCH / "lib"), "-Wl,-z,defs"]
     return build_library(name, [Unit(str(source), options) for source in sources], link_flags=link_flags)
 

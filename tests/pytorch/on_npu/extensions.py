@@ -1,6 +1,7 @@
 """Extensions that are built just in time. test_npu.py runs this under ``atb-py run``."""
 
 import re
+import subprocess
 import textwrap
 from pathlib import Path
 
@@ -82,6 +83,33 @@ def test_compiling(add):
     assert torch.equal(torch.compile(lambda a: add(a, a), fullgraph=True, backend="aot_eager")(x), 2 * x)
 
 
+def test_a_backward_pass_raises_until_there_is_a_gradient(add):
+    x = torch.randn(10, 32).npu().requires_grad_()
+    compiled = torch.compile(lambda a: add(a, a), fullgraph=True, backend="aot_eager")
+
+    for y in (add(x, x), compiled(x)):
+        assert torch.equal(y, 2 * x)
+        with pytest.raises(NotImplementedError, match=r"my_ops::add has no gradient.*register_autograd"):
+            (y + x).sum().backward()
+    with torch.library._scoped_library("my_ops", "FRAGMENT") as library:
+        torch.library.register_autograd(add.default, lambda context, grad: (grad, grad), lib=library)
+        add(x, x).sum().backward()
+        torch.compile(lambda a: add(a, 2 * a), fullgraph=True, backend="aot_eager")(x).sum().backward()
+    assert (x.grad == 5).all()
+
+
+def test_autograd_sees_a_write(fill):
+    x, z = torch.zeros(8, device="npu", requires_grad=True), torch.zeros(8, device="npu")
+    loss = (x * z).sum()
+
+    fill(x, z, 8)
+
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with pytest.raises(NotImplementedError, match="faulty::fill has no gradient"):
+        z.sum().backward()
+
+
 def test_the_checker_names_the_line(fill):
     x, z = torch.zeros(8, device="npu"), torch.zeros(8, device="npu")
     line = next(number for number, text in enumerate(FAULTY.read_text().splitlines(), 1) if "The fault" in text)
@@ -104,6 +132,18 @@ def test_what_host_memory_would_hide(fill, capfd):
     for _ in range(2):
         fill(torch.zeros(8, device="npu")[::2], z, 8)
     assert capfd.readouterr().err.count("the address of x, which is not contiguous") == 1
+
+
+def test_a_library_that_has_changed_is_not_taken_for_loaded(tmp_path):
+    def build(number):
+        source = f"int number = {number};"
+        subprocess.run(["c++", "-shared", "-xc++", "-", "-o", tmp_path / "new.so"], input=source, text=True, check=True)
+        return (tmp_path / "new.so").replace(tmp_path / "built.so")
+
+    assert load_extension(build(1), "built") is load_extension(tmp_path / "built.so", "built")
+    for name in ("built", "rebuilt"):
+        with pytest.raises(atb_py.CompileError, match="has changed since it was loaded"):
+            load_extension(build(2), name)
 
 
 def test_refusals(fill, tmp_path, monkeypatch):

@@ -135,6 +135,17 @@ def test_paged_attention(decode):
     decode.check()
 
 
+def test_a_paged_sequence_without_keys_takes_no_row(decode):
+    query, keys, values = decode.paged()
+    query, tables = torch.cat((query, query[:1])), decode.tables[[0, 0, 1]]
+    out = torch.full_like(query, 7)
+
+    torch_npu._npu_paged_attention(query, keys, values, *KV, tables, lengths(133, 0, 19), out)
+
+    decode.check(out=out[:2])
+    assert not out[2].any()
+
+
 def test_paged_attention_v2(rng, decode):
     query, keys, values = decode.paged()
     arguments, options = (query, keys, decode.tables, [133, 19]), {"value_cache": values, "out": decode.out, **NAMED}
@@ -250,6 +261,7 @@ def test_latent_attention_with_lse(rng):
     assert torch.equal(given["output"], out)
     assert torch.equal(given["lse"], lse)
     assert atb.npu_multi_head_latent_attention(*arguments)[1].isnan().all()
+    assert atb.npu_multi_head_latent_attention(*arguments, **given)[1].isnan().all()
 
 
 def test_ring_mla_folds_two_blocks_of_keys(rng):

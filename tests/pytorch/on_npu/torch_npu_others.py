@@ -130,6 +130,8 @@ def test_rotary_embedding(rng, is_neox):
         x, result = x.astype(f64).reshape(3, -1, 32), values_of(result).reshape(3, -1, 32)
         expected = (x[..., real] + 1j * x[..., imaginary]) * np.exp(1j * angles[positions, None])
         np.testing.assert_allclose(result[..., real] + 1j * result[..., imaginary], expected, atol=5e-3)
+    with pytest.raises(RuntimeError, match="head_size is 64"):
+        torch_npu._npu_rotary_embedding(npu(positions), *rotated, 64, npu(cache), is_neox)
     with pytest.warns(RuntimeWarning, match="every call uses the first cos_sin_cache"):
         torch_npu._npu_rotary_embedding(npu(positions), *rotated, 32, npu(-cache), is_neox)
 

@@ -61,13 +61,32 @@ private:
     c10::SmallVector<std::pair<at::Tensor, size_t>, 4> tensors_;
 };
 
+/// A kernel writes through a bare address. Autograd must learn of that, to refuse a tensor that it has saved.
+inline void BumpVersions(const c10::IValue &value)
+{
+    if (value.isTensor() && value.toTensor().defined()) {
+        value.toTensor().unsafeGetTensorImpl()->bump_version();
+    } else if (value.isList()) {
+        for (const c10::IValue &item : value.toListRef()) {
+            BumpVersions(item);
+        }
+    }
+}
+
 /// A kernel for BackendSelect, the last key before the device's own.
 inline void RunWatched(const c10::OperatorHandle &op, c10::DispatchKeySet keys, torch::jit::Stack *stack)
 {
     keys = keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, c10::DispatchKey::BackendSelect);
     std::optional<ArgumentWatcher> watcher;
     if (keys.highestPriorityTypeId() == c10::DispatchKey::PrivateUse1) {
-        watcher.emplace(op, torch::jit::last(*stack, op.schema().arguments().size()));
+        const std::vector<c10::Argument> &arguments = op.schema().arguments();
+        const c10::ArrayRef<c10::IValue> values = torch::jit::last(*stack, arguments.size());
+        watcher.emplace(op, values);
+        for (size_t i = 0; i < arguments.size(); ++i) {
+            if (arguments[i].alias_info() != nullptr && arguments[i].alias_info()->isWrite()) {
+                BumpVersions(values[i]);
+            }
+        }
     }
     op.redispatchBoxed(keys, stack);
 }

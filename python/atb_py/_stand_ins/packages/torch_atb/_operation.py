@@ -11,6 +11,7 @@ import torch
 
 import atb_py
 from atb_py._stand_ins.call import Call, runtime_errors
+from atb_py.torch._no_gradient import call_without_gradient
 
 from ._params import Struct
 
@@ -64,8 +65,11 @@ class Operation:
         start, operation = time.perf_counter_ns(), self._live()
         if not isinstance(inputs, (list, tuple)) or not all(isinstance(tensor, torch.Tensor) for tensor in inputs):
             raise TypeError(f"{operation.name}: forward takes a list of tensors; an absent one is torch.empty(0)")
+        call, cure = Call(operation, inputs), "use torch.ops.atb_py"
         with runtime_errors():
-            outputs = Call(operation, inputs).run()
+            outputs: list[torch.Tensor] = call_without_gradient(
+                operation.name, cure, call.run, inputs, call.written_inputs()
+            )
         _prof._times[operation.name].append((time.perf_counter_ns() - start) // 1000)
         return outputs
 

@@ -64,8 +64,8 @@ def npu_multi_head_latent_attention(
     inputs += [mask] if mask_type not in (None, "undefined") else []
     inputs += [on_host(qseqlen)] if calc_type == "calc_type_spec" else []
     inputs += [qk_descale, pv_descale] if cache_mode == "int8_nzcache" else []
-    if lse is None and calc_type != "calc_type_ring":
-        lse = q_rope.new_full((*q_rope.shape[:2], 1), float("nan"))  # No other mode computes it.
+    if calc_type != "calc_type_ring":  # No other mode computes it.
+        lse = (q_rope.new_empty(*q_rope.shape[:2], 1) if lse is None else lse).fill_(float("nan"))
     return Call(attend, inputs, [output, lse])
 
 

@@ -15,6 +15,7 @@ import torch
 
 import atb_py
 from atb_py._stand_ins.call import Call, runtime_errors
+from atb_py.torch._no_gradient import autograd_kernel
 
 Written: TypeAlias = torch.Tensor
 Result: TypeAlias = torch.Tensor | None
@@ -82,6 +83,8 @@ def _define(
             return finish(function(*values, **options))
 
     _library.impl(name, kernel, "PrivateUse1")  # type: ignore[no-untyped-call]
+    refuse_backward = autograd_kernel(torch._library.utils.lookup_op(f"atb::{name}"), "use torch.ops.atb_py")
+    _library.impl(name, refuse_backward, "Autograd", with_keyset=True)  # type: ignore[no-untyped-call]
     packet = name.partition(".")[0]
     home[packet] = getattr(torch.ops.atb, packet)
 

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from atb_py import params
-from atb_py._stand_ins.call import Call, is_nz
+from atb_py._stand_ins.call import Call
+from atb_py.torch._formats import is_nz
 
 from ._library import Result, Written, operation, option, returns_nothing, returns_results
 
@@ -130,6 +131,11 @@ def _warn_of_a_second_cache(cache: Tensor) -> None:
 def _npu_rotary_embedding(
     positions: Tensor, query: Written, key: Written, head_size: int, cos_sin_cache: Tensor, is_neox_style: bool
 ) -> Call:
+    if cos_sin_cache.shape[-1] != head_size:
+        raise RuntimeError(
+            f"_npu_rotary_embedding: cos_sin_cache has shape {list(cos_sin_cache.shape)}, but head_size is {head_size} "
+            "and Rope turns whole heads; pass only the part of each head that rotates, and that part's size"
+        )
     _warn_of_a_second_cache(cos_sin_cache)
     halves = cos_sin_cache.index_select(0, positions.flatten()).chunk(2, -1)
     cos, sin = (torch.stack([half, half], 1 if is_neox_style else -1).flatten(1) for half in halves)
