@@ -241,8 +241,7 @@ def test_the_default_compiler_takes_every_operator():
     expected = {name: call.expected() for name, call in calls.items()}
     outs = {name: out_arguments(name, calls[name]) for name in ("addcustom", "rope")}
 
-    with torch.compiler.config.patch(force_disable_caches=True):  # Their keys overlook a change in an operator.
-        results, in_place = torch.compile(run, fullgraph=True)(calls, outs)
+    results, in_place = torch.compile(run, fullgraph=True)(calls, outs)
 
     for (name, call), result in zip(calls.items(), results, strict=True):
         assert_results(written(name, call) if result is None else result, expected[name])

@@ -136,3 +136,104 @@ def test_opcheck_and_compiled_backward():
     torch.compile(lambda x: op(x).sum(), fullgraph=True, backend="aot_eager")(x).backward()
 
     torch.testing.assert_close(x.grad, 6 * (3 * x).cos())
+
+
+def doubled_sine(x):
+    return f.sin(f.add(x, x, out=x))
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+@pytest.mark.parametrize(
+    "function",
+    [doubled_sine, atb_py.graph(doubled_sine), lambda x: doubled_sine(x.reshape(-1))],
+    ids=["function", "graph", "view"],
+)
+def test_a_write_that_the_schema_hides_is_refused_before_it_lands(function, mode):
+    op = register("user::hidden(Tensor x) -> Tensor", function)
+
+    with mode():
+        x = torch.ones(3, 5)
+        with raises_status("PARAM", r"user::hidden: its function writes to x.*Tensor\(a!\) x"):
+            op(x)
+
+    assert (x == 1).all()
+
+
+def test_hidden_writes_of_an_operation_and_of_pytorch():
+    accumulate = atb_py.Operation("LinearOperation", {"hasBias": False, "enAccum": True})
+    op, total = register("user::sums(Tensor x, Tensor w, Tensor total) -> Tensor", accumulate), torch.zeros(5, 9)
+
+    with raises_status("PARAM", "writes to total"):
+        op(half(5, 24), half(9, 24), total)
+    assert not total.any()
+    with raises_status("PARAM", "writes to x"):
+        register("user::hidden(Tensor x) -> Tensor", lambda x: f.sin(x.mul_(2)))(total)
+
+
+def test_results_are_new_tensors():
+    x, weight = torch.randn(4, 6), torch.randn(5)
+
+    def function(x, written):
+        sine = f.sin(x)
+        return x.reshape(-1), sine, sine, f.cos(x).chunk(2)[1], f.cos(x, out=written), weight
+
+    op = register(f"user::aliases(Tensor x, Tensor(a!) written) -> ({', '.join(['Tensor'] * 6)})", function)
+    tensors = [x, weight, written := torch.zeros(4, 6), *op(x, written)]
+
+    assert_results(tensors[3:], [x.flatten(), x.sin(), x.sin(), x[2:].cos(), x.cos(), weight])
+    assert len({tensor.untyped_storage().data_ptr() for tensor in tensors}) == len(tensors)
+    assert not any(tensor.storage_offset() for tensor in tensors)
+
+
+def test_the_in_place_variant_reads_its_input_to_the_end():
+    register("user::late(Tensor x) -> Tensor", lambda x, out=None: f.add(f.sin(x, out=out), x, out=out))
+    x = torch.randn(7)
+    expected = x.sin() + x
+
+    torch.testing.assert_close(torch.ops.user.late_(x), expected)
+
+
+def test_the_fake_kernel_takes_the_branch_of_the_real_one():
+    op = register("user::widen(Tensor x) -> Tensor", lambda x: f.cast(x, torch.float32) if x.dtype is torch.half else x)
+
+    assert op(half(3)).dtype == op(half(3).to("meta")).dtype == torch.float32
+
+
+def test_the_number_of_results_is_the_schemas():
+    op = register("user::short(Tensor x) -> (Tensor, Tensor)", lambda x: f.sin(x))
+
+    for device in ("cpu", "meta"):
+        with raises_status("PARAM", "schema has 2 results, but its function gives 1"):
+            op(torch.ones(2, 3, device=device))
+
+
+@pytest.mark.parametrize("x_requires_grad", [False, True])
+@pytest.mark.parametrize("kind", ["function", "graph", "derived"])
+def test_a_captured_parameter_does_not_lose_its_gradient(kind, x_requires_grad):
+    x, weight = half(3, 16).requires_grad_(x_requires_grad), torch.nn.Parameter(half(16, 16))
+    function = (lambda x: f.matmul(x, weight.T * 1)) if kind == "derived" else lambda x: f.linear(x, weight)
+    op = register(
+        "user::project(Tensor x) -> Tensor",
+        atb_py.graph(function) if kind == "graph" else function,
+        backward=lambda grad, x: grad @ weight,
+    )
+    expected = [x.double() @ weight.double().T]
+
+    with raises_status("PARAM", "user::project: its function has captured a tensor that requires grad.*detach"):
+        op(x)
+    with torch.no_grad():
+        assert_results(op(x), expected)
+    weight.requires_grad_(False)
+    assert_results(op(x), expected)
+
+
+def test_a_backward_pass_uses_the_backward_of_its_forward_pass():
+    def define(factor):
+        return register("user::times", lambda x: f.multiply(x, factor), backward=lambda grad, x: grad * factor)
+
+    x = torch.ones(3, requires_grad=True)
+    y = define(2.0)(x)
+    define(3.0)
+    y.sum().backward()
+
+    assert x.grad.tolist() == [2, 2, 2]

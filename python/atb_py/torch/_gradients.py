@@ -11,6 +11,10 @@ _ops = torch.ops.atb_py
 Gradients = Sequence[Tensor | None]
 
 
+def _rows(x: Tensor) -> Tensor:
+    return x.reshape(-1, x.shape[-1])
+
+
 def add(grad: Tensor, x: Tensor, y: Tensor) -> Gradients:
     return grad.sum_to_size(x.shape), grad.sum_to_size(y.shape)
 
@@ -18,7 +22,7 @@ def add(grad: Tensor, x: Tensor, y: Tensor) -> Gradients:
 def linear(grad: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None) -> Gradients:
     if weight.dim() == 4:
         raise NotImplementedError("atb_py::linear has no gradient with an NZ weight; train with the ND one")
-    rows, inputs = (grad, x) if weight.dim() == 3 else (grad.flatten(0, -2), x.flatten(0, -2))
+    rows, inputs = (grad, x) if weight.dim() == 3 else (_rows(grad), _rows(x))
     if x.dtype == torch.float32:  # ATB multiplies float32 in one arrangement only.
         d_x, d_weight = rows @ weight, rows.mT @ inputs
     else:
@@ -45,7 +49,7 @@ def add_rms_norm(
 ) -> Gradients:
     through_norm, d_gamma = rms_norm(grads[0], output[1], gamma, eps)
     d_total = grads[1] + through_norm  # type: ignore[operator]
-    return d_total, d_total, d_gamma, None if bias is None else d_total.float().sum_to_size(bias.shape)
+    return d_total, d_total, d_gamma, None if bias is None else _rows(d_total).float().sum(0).view(bias.shape)
 
 
 def rope(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch.autograd import forward_ad
+from torch.utils._pytree import tree_map_only
 
 from atb_py._arrays import reach_npu
 from atb_py._backend import backend_info
@@ -19,10 +20,11 @@ from atb_py._native import core
 from atb_py._operation import Operation
 from atb_py._tensor import Shape, Tensor, TensorDesc
 from atb_py._trace import Tracer
-from atb_py.torch import _sizes
+from atb_py.torch import _formats, _sizes
+from atb_py.torch._no_gradient import call_without_gradient, needs_gradient, tensors_in, written_in
 
 VARIANTS = ("inplace", "out")
-_NZ_RANK = 4
+_NUMBERS: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,10 @@ class BoundFunction:
 @dataclass(frozen=True)
 class _ShapeRule:
     function: BoundFunction
+    scope: object  # Rules of different scopes share no answers.
 
     def __call__(self, shapes: tuple[Shape, ...]) -> tuple[TensorDesc, ...]:
-        tracer = Tracer(self.function.operator.name)
-        tracer.trace(self.function, self.function.names, self.function.descs(shapes))
-        return tuple(result.desc for result in tracer.results)
+        return tuple(result.desc for result in self.function.operator.trace(self.function, shapes).results)
 
 
 class TorchOperator:
@@ -81,15 +82,18 @@ class TorchOperator:
         self._names = [argument.name for argument in arguments]
         self._defaults = [argument.default_value for argument in arguments if not argument.kwarg_only]
         self._keyword_defaults = {a.name: a.default_value for a in arguments if a.kwarg_only and a.has_default_value()}
-        self.set_functions(function, backward)
+        self.function, self._backward = function, backward
+        self._takes_out = isinstance(function, Operation) or "out" in inspect.signature(function).parameters
+        is_plain = not self._nz and not any(argument.has_default_value() for argument in arguments)
+        self._call = function if is_plain else self._complete_and_call
         self._result_count = len(self.schema.returns)
         self._out_names = ["out"] if self._result_count == 1 else [f"out{i}" for i in range(self._result_count)]
 
         space, _, name = self.name.partition("::")
         self._library = torch.library.Library(space, "FRAGMENT")  # type: ignore[no-untyped-call]
         self.overloads: dict[str, Any] = {}
-        positional = [_spell(argument) for argument in arguments if not argument.kwarg_only]
-        keywords = [_spell(argument) for argument in arguments if argument.kwarg_only]
+        positional = [spell(argument) for argument in arguments if not argument.kwarg_only]
+        keywords = [spell(argument) for argument in arguments if argument.kwarg_only]
         returns = schema.rpartition("->")[2]
         self._define("default", name, positional, keywords, returns, self._run, self._run_with_grad)
         torch.library.register_fake(self.name, self._fake, lib=self._library)
@@ -101,17 +105,10 @@ class TorchOperator:
             types = [f"Tensor({chr(ord('a') + i)}!)" for i in range(self._result_count)]
             outs = [f"{kind} {out}" for kind, out in zip(types, self._out_names, strict=True)]
             kernels = self._run_out, self._refuse_out_with_grad
-            if self._result_count == 1 and any(str(argument.type) != "Tensor" for argument in arguments):
-                # Inductor 2.13 swaps in an out overload of the very same signature, and then garbles such arguments.
-                positional = [text.replace("Tensor ", "Tensor? ") for text in positional]
+            # Inductor 2.13 swaps in an out overload of the very same signature, and then garbles the arguments that
+            # are no tensors, and fails on dynamic sizes.
+            positional = [text.replace("Tensor ", "Tensor? ") for text in positional]
             self._define("out", f"{name}.out", positional, keywords + outs, f"({', '.join(types)})", *kernels)
-
-    def set_functions(self, function: Callable[..., Any], backward: Callable[..., Any] | None) -> None:
-        self.function, self._backward = function, backward
-        self._takes_out = isinstance(function, Operation) or "out" in inspect.signature(function).parameters
-        is_plain = not self._nz and not any(argument.has_default_value() for argument in self.schema.arguments)
-        self._call = function if is_plain else self._complete_and_call
-        _sizes.forget()
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[BoundFunction, list[torch.Tensor]]:
         """Split the arguments of a call of the default overload into its tensors and the rest."""
@@ -123,6 +120,12 @@ class TorchOperator:
             for name, tensor in tensors.items()
         ]
         return BoundFunction(self, tuple(constants), tuple(tensors), tuple(kinds)), list(tensors.values())
+
+    def trace(self, function: BoundFunction, shapes: Sequence[Shape]) -> Tracer:
+        tracer, descs = Tracer(self.name), function.descs(shapes)
+        kinds = [torch.Tensor if desc.format == "nd" else Tensor for desc in descs]
+        tracer.trace(function, function.names, descs, kinds)
+        return tracer
 
     def _define(
         self,
@@ -137,7 +140,7 @@ class TorchOperator:
         parameters = ", ".join([*positional, "*", *keywords] if keywords else positional)
         tags = [torch.Tag.pt2_compliant_tag, *([] if variant == "default" else [getattr(torch.Tag, variant)])]
         library: Any = self._library
-        library.define(f"{name}({parameters}) -> {returns}", tags=tags)
+        library.define(f"{name}({parameters}) -> {returns}", self._alias_analysis(variant), tags=tags)
         base, _, overload_name = name.partition(".")
         overload = getattr(getattr(getattr(torch.ops, library.ns), base), overload_name or "default")
         kernels: dict[str, Callable[..., Any]] = {"CPU": run, "PrivateUse1": partial(_run_on_npu, run)}
@@ -146,6 +149,10 @@ class TorchOperator:
         library.impl(name, _autograd_kernel(overload, kernels, run_with_grad), "Autograd", with_keyset=True)
         self.overloads[variant] = overload
 
+    def _alias_analysis(self, variant: str) -> str:
+        """What TorchScript's optimiser may assume. By default that is the schema."""
+        return ""
+
     def _by_name(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         """The dispatcher leaves out what equals its default."""
         values = dict(zip(self._names, (*args, *self._defaults[len(args) :]), strict=False))
@@ -153,7 +160,7 @@ class TorchOperator:
         return {name: values[name] for name in self._names}
 
     def _is_nz(self, name: str, value: Any) -> bool:
-        return name in self._nz and value is not None and value.dim() == _NZ_RANK
+        return name in self._nz and value is not None and value.dim() == _formats.NZ_RANK
 
     def _complete_and_call(self, *given: Any, **kwargs: Any) -> Any:
         args: list[Any] = [*given, *self._defaults[len(given) :]]
@@ -180,7 +187,7 @@ class TorchOperator:
         if self._takes_out:
             self._call(*args, **kwargs, out=out)
             return out
-        for target, result in zip(_as_tuple(out), _as_tuple(self._run(*args, **kwargs)), strict=True):
+        for target, result in zip(as_tuple(out), as_tuple(self._run(*args, **kwargs)), strict=True):
             self._assign(target, result)
         return out
 
@@ -199,18 +206,45 @@ class TorchOperator:
         outs = [kwargs.pop(name) for name in self._out_names]
         return self._run_into(outs[0] if len(outs) == 1 else tuple(outs), args, kwargs)
 
+    def _bind_fake(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[BoundFunction, list[torch.Tensor]]:
+        """ATB's parameters are numbers, so a symbolic one is fixed at its value."""
+        args, kwargs = tree_map_only(tuple(_NUMBERS), lambda x: _NUMBERS[type(x)](x), (tuple(args), kwargs))
+        return self.bind(args, kwargs | self._for_shapes)
+
+    def _shape_scope(self) -> object:
+        return None
+
+    def _describe_for_caches(self) -> str:
+        return self.name
+
+    def _infer(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[TensorDesc]:
+        function, tensors = self._bind_fake(args, kwargs)
+        rule = _ShapeRule(function, self._shape_scope())
+        return _sizes.infer(self._describe_for_caches(), rule, [tensor.shape for tensor in tensors])
+
     def _fake(self, *args: Any, **kwargs: Any) -> Any:
-        function, tensors = self.bind(args, kwargs | self._for_shapes)
-        descs = _sizes.infer(_ShapeRule(function), [tensor.shape for tensor in tensors])
+        return self._allocate(self._infer(args, kwargs), args, kwargs)
+
+    def _allocate(self, descs: Sequence[TensorDesc], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if self._result_count == 0:
             return None
+        tensors = tensors_in((args, kwargs))
         model = next((tensor for tensor in tensors if not tensor.is_cpu), tensors[0])
         return self._pack([model.new_empty(d.shape, dtype=getattr(torch, d.dtype)) if d.shape else None for d in descs])
 
+    def _run_hidden(self, below: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        """Run a call that autograd records as a whole."""
+        with torch.no_grad():
+            return below(*args, **kwargs)
+
     def _run_with_grad(self, below: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        values = self._by_name(args, kwargs)
-        results = _Differentiated.apply(self, partial(below, *args, **kwargs), *values.values())  # type: ignore[no-untyped-call]
-        return self._pack(list(results[: len(results) - len(self.written)])) if self._result_count else None
+        run = partial(self._run_hidden, below, args, kwargs)
+        if self._backward is None:
+            cure = "give it one with atb_py.torch.register(..., backward=...)"
+            inputs, written = tensors_in((args, kwargs)), written_in(self.schema, args, kwargs)
+            return call_without_gradient(self.name, cure, run, inputs, written)
+        values = self._by_name(args, kwargs).values()
+        return self._pack(list(_Differentiated.apply(self, as_tuple(run()), *values)))  # type: ignore[no-untyped-call]
 
     def _run_in_place_with_grad(self, below: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         # The gradient may need the value that is about to be overwritten.
@@ -221,21 +255,20 @@ class TorchOperator:
     def _refuse_out_with_grad(self, below: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         raise RuntimeError(f"{self.name}: out= does not support automatic differentiation, but a tensor requires grad")
 
-    def _wants_output(self) -> bool:
-        return self._backward is not None and "output" in inspect.signature(self._backward).parameters
+    @staticmethod
+    def _wants_output(backward: Callable[..., Any] | None) -> bool:
+        return backward is not None and "output" in inspect.signature(backward).parameters
 
-    def _gradients(self, grads: Sequence[Any], values: Sequence[Any], results: Sequence[Any]) -> list[Any]:
+    def gradients(
+        self, backward: Callable[..., Any], grads: Sequence[Any], values: Sequence[Any], results: Sequence[Any]
+    ) -> list[Any]:
         """Return a gradient or None for each argument."""
-        if self._backward is None:
-            raise NotImplementedError(
-                f"{self.name} has no gradient. Call it under torch.no_grad() or on detached tensors, "
-                "or give one with atb_py.torch.register(..., backward=...)"
-            )
         count = len(self._defaults)
         keywords = dict(zip(self._names[count:], values[count:], strict=True))
         if results:
             keywords["output"] = self._pack(list(results))
-        given = _as_tuple(self._backward(self._pack(list(grads)), *values[:count], **keywords))
+        with torch._C._DisableAutocast():  # It did not apply to the forward pass either.
+            given = as_tuple(backward(self._pack(list(grads)), *values[:count], **keywords))
         names = [argument.name for argument in self.schema.arguments if "Tensor" in str(argument.type)]
         if len(given) != len(names):
             raise param_error(
@@ -247,24 +280,26 @@ class TorchOperator:
 
 
 class _Differentiated(torch.autograd.Function):
+    """Ties the results of a call, which has run, to its arguments."""
+
     @staticmethod
-    def forward(context: Any, operator: TorchOperator, run: Callable[[], Any], *values: Any) -> tuple[Any, ...]:
-        results = _as_tuple(run()) if operator.schema.returns else run() or ()
-        written = [value for name, value in zip(operator._names, values, strict=True) if name in operator.written]
-        context.mark_dirty(*written)
+    def forward(context: Any, operator: TorchOperator, results: tuple[Any, ...], *values: Any) -> tuple[Any, ...]:
         context.mark_non_differentiable(*(results[index] for index in operator._constant_outputs))
-        context.operator = operator
+        context.operator, context.backward_function = operator, operator._backward
         context.constants = [None if isinstance(value, torch.Tensor) else value for value in values]
-        if operator._backward is not None:
-            tensors = [value if isinstance(value, torch.Tensor) else None for value in values]
-            context.save_for_backward(*tensors, *(results if operator._wants_output() else ()))
-        return (*results, *written)
+        tensors = [value if isinstance(value, torch.Tensor) else None for value in values]
+        context.save_for_backward(*tensors, *(results if operator._wants_output(operator._backward) else ()))
+        return results
 
     @staticmethod
     def backward(context: Any, *grads: Any) -> tuple[Any, ...]:
         saved, constants = context.saved_tensors, context.constants
         values = [constant if tensor is None else tensor for tensor, constant in zip(saved, constants, strict=False)]
-        return None, None, *context.operator._gradients(grads, values, saved[len(constants) :])
+        return (
+            None,
+            None,
+            *context.operator.gradients(context.backward_function, grads, values, saved[len(constants) :]),
+        )
 
 
 def _autograd_kernel(
@@ -272,7 +307,8 @@ def _autograd_kernel(
 ) -> Callable[..., Any]:
     """Where only the device's kernel is left below autograd, it is called at once, which saves a second dispatch."""
     internals: Any = torch._C
-    is_grad_enabled = torch.is_grad_enabled
+    is_grad_enabled, any_requires_grad = torch.is_grad_enabled, internals._any_requires_grad
+    name = overload._schema.name
     by_keys: dict[int, Callable[..., Any]] = {}
 
     def redispatch(keys: Any, *args: Any, **kwargs: Any) -> Any:
@@ -285,11 +321,8 @@ def _autograd_kernel(
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         below = by_keys.get(keys.raw_repr()) or by_keys.setdefault(keys.raw_repr(), choose(keys))
-        if is_grad_enabled():
-            for value in (*args, *kwargs.values()) if kwargs else args:
-                if getattr(value, "requires_grad", False):
-                    return run_with_grad(below, args, kwargs)
-        if forward_ad._current_level >= 0:  # There a tangent is refused, where here it would be dropped.
+        is_watched = forward_ad._current_level >= 0 or (is_grad_enabled() and any_requires_grad(*args, **kwargs))
+        if is_watched and needs_gradient(name, tensors_in((args, kwargs))):
             return run_with_grad(below, args, kwargs)
         return below(*args, **kwargs)
 
@@ -313,10 +346,10 @@ def _as_nz(tensor: torch.Tensor, args: Sequence[Any]) -> Tensor:
     """Label a tensor whose elements are in NZ order."""
     if tensor.device != (device := _device_of(args)):
         raise RuntimeError(f"Expected all tensors to be on the same device, but got {device} and {tensor.device}")
-    plain = tensor.contiguous()
+    plain = (_formats.in_nz_order(tensor) if _formats.is_nz(tensor) else tensor).contiguous()
     if reach_npu(plain) < 0 and not backend_info().borrows_host_memory:
-        return Tensor(plain, "fractal_nz")
-    return Tensor._from_pointer(plain.data_ptr(), TensorDesc(plain.shape, plain.dtype, "fractal_nz"), plain)
+        return Tensor(plain.view(tensor.shape), "fractal_nz")
+    return Tensor._from_pointer(plain.data_ptr(), TensorDesc(tensor.shape, plain.dtype, "fractal_nz"), plain)
 
 
 def _to_torch(result: Any, args: Sequence[Any]) -> Any:
@@ -327,11 +360,11 @@ def _to_torch(result: Any, args: Sequence[Any]) -> Any:
     return torch.from_numpy(array.view(np.uint8)).view(getattr(torch, array.dtype.name)).to(_device_of(args)).clone()
 
 
-def _as_tuple(results: Any) -> tuple[Any, ...]:
+def as_tuple(results: Any) -> tuple[Any, ...]:
     return tuple(results) if isinstance(results, (tuple, list)) else (results,)
 
 
-def _spell(argument: Any) -> str:
+def spell(argument: Any) -> str:
     """Return an argument as a schema writes it."""
     text = str(torch._C.FunctionSchema("f", "", [argument], [], False, False))
     return text.removeprefix("f(").removesuffix(") -> ()").removeprefix("*, ")

@@ -40,7 +40,7 @@ def register(name: str, operation: Callable[..., Any], *, backward: Callable[...
     """Make an operation, a graph or a function of operations a PyTorch operator, which compiles and exports.
 
     Unless it writes to its inputs, it also gets an ``out`` overload and, if it has one result, an in-place variant.
-    Registering a name again, with the same schema, replaces what the operator does.
+    Registering a name again, with the same schema, replaces what the operator does, in compiled code too.
 
     Args:
         name: Such as ``"mylib::add3"``. To take numbers too, or for a graph that reads shapes, give the whole schema:
@@ -68,15 +68,19 @@ def register(name: str, operation: Callable[..., Any], *, backward: Callable[...
     is_foreign = qualified not in OPERATORS and any(hasattr(getattr(torch.ops, space), short + s) for s in ("", "_"))
     if qualified in _built_in or is_foreign:
         raise param_error(f"{qualified}: PyTorch has this operator already; choose another name")
+    if backward is not None and not callable(backward):
+        raise param_error(f"{qualified}: backward is {backward!r}; use a function")
     if isinstance(operation, Operation) and not isinstance(operation, Graph):
         operation = copy.copy(operation)  # A later update must not change what was compiled.
     if signature is None:
         signature, operation = _describe(qualified, operation)
     variants = _variants_for(qualified, signature, backward is not None)
-    if (known := OPERATORS.get(qualified)) is None:
-        OPERATORS[qualified] = TorchOperator(qualified + signature, operation, backward=backward, variants=variants)
+    from atb_py.torch._user_operator import UserOperator  # It needs parts of PyTorch that are slow to import.
+
+    if not isinstance(known := OPERATORS.get(qualified), UserOperator):
+        OPERATORS[qualified] = UserOperator(qualified + signature, operation, backward, variants)
     elif str(known.schema) == str(torch._C.parse_schema(qualified + signature)):
-        known.set_functions(operation, backward)
+        known.replace(operation, backward)
     else:  # Removing it would leave dangling every handle that the program holds.
         raise param_error(f"{qualified}: is registered as {known.schema}; keep that schema, or choose another name")
     return getattr(getattr(torch.ops, space), short)

@@ -2,14 +2,14 @@
 
 The rule is asked again with the dynamic sizes moved, alone or together, and each output size gets the simplest formula
 that explains every answer. Where there is none, the sizes that it follows are fixed, and PyTorch compiles again when
-they change.
+they change. A formula is still only a guess about other sizes, so a guard asks the rule at each that a call brings.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
@@ -18,10 +18,12 @@ import torch
 from atb_py._errors import AtbError
 from atb_py._native import core
 from atb_py._tensor import Shape, TensorDesc
+from atb_py.torch._compiling import Compilation
 
 Rule = Callable[[tuple[Shape, ...]], tuple[TensorDesc, ...]]
 """From the inputs' shapes to the outputs' descriptors. Rules that compare equal share their formulas."""
 Values = tuple[int, ...]
+Pattern = tuple[tuple["int | _Variable", ...], ...]
 
 _UNKNOWN_SIZE = 64  # Stands in for a size that depends on data.
 # Each (factor, offset) is a way to move a size: they tell apart roundings, and reach past clamps at either end.
@@ -53,8 +55,19 @@ class _Solution(NamedTuple):
     formulas: list[list[_Formula]]
     fixed: set[int]  # The variables that must keep their present values.
 
+    def at(self, values: Sequence[Any]) -> list[TensorDesc]:
+        return [
+            desc._replace(shape=tuple(formula(values) for formula in sizes))
+            for desc, sizes in zip(self.descs, self.formulas, strict=True)
+        ]
 
-def infer(rule: Rule, shapes: Sequence[Sequence[int | torch.SymInt]]) -> list[TensorDesc]:
+
+def example_of(size: int | torch.SymInt) -> int:
+    """Return a size's value in the call that is being traced, without tying the trace to it."""
+    return size if isinstance(size, int) else _UNKNOWN_SIZE if size.node.hint is None else int(size.node.hint)
+
+
+def infer(name: str, rule: Rule, shapes: Sequence[Sequence[int | torch.SymInt]]) -> list[TensorDesc]:
     """Return the outputs' descriptors, whose shapes may hold symbols."""
     symbols: dict[Any, torch.SymInt] = {}
 
@@ -66,41 +79,49 @@ def infer(rule: Rule, shapes: Sequence[Sequence[int | torch.SymInt]]) -> list[Te
 
     pattern = tuple(tuple(map(abstract, shape)) for shape in shapes)
     variables = list(symbols.values())
-    hints = tuple(_UNKNOWN_SIZE if size.node.hint is None else int(size.node.hint) for size in variables)
-    descs, formulas, fixed = _solve(rule, pattern, hints)
-    values = [int(size) if number in fixed else size for number, size in enumerate(variables)]
-    return [
-        desc._replace(shape=tuple(formula(values) for formula in sizes))
-        for desc, sizes in zip(descs, formulas, strict=True)
-    ]
+    hints = tuple(map(example_of, variables))
+    solution = _solve(rule, pattern, hints)
+    if compilation := Compilation.current():
+        kinds = [desc[1:] for desc in solution.descs]
+        compilation.depend_on(repr((name, pattern, kinds, solution.formulas, sorted(solution.fixed))))
+        if len(solution.fixed) < len(variables) and all(size.node.hint is not None for size in variables):
+            holds = lru_cache(1024)(partial(_holds, rule, pattern, solution))
+            compilation.guard((rule, pattern), holds, variables, f"the shapes of {name}'s results follow another rule")
+    return solution.at([int(size) if number in solution.fixed else size for number, size in enumerate(variables)])
 
 
-def forget() -> None:
-    """Drop the formulas, since a rule has changed."""
-    _solve.cache_clear()
+def _ask(rule: Rule, pattern: Pattern, values: Values) -> tuple[TensorDesc, ...]:
+    return rule(tuple(tuple(n if isinstance(n, int) else values[n.number] for n in shape) for shape in pattern))
 
 
-@lru_cache(maxsize=1024)
-def _solve(rule: Rule, pattern: tuple[tuple[int | _Variable, ...], ...], hints: Values) -> _Solution:
-    def ask(values: Values) -> tuple[TensorDesc, ...]:
-        return rule(tuple(tuple(n if isinstance(n, int) else values[n.number] for n in shape) for shape in pattern))
-
-    descs = ask(hints)
-    answers = {hints: descs}
-
-    def accepts(values: Values) -> bool:
-        try:
-            answers[values] = answers.get(values) or ask(values)
-        except (AtbError, ArithmeticError, AssertionError, ValueError):
-            return False
-        return True
-
-    core.silence_log(True)  # These refusals are nobody's mistake.
+def _ask_quietly(rule: Rule, pattern: Pattern, values: Values) -> tuple[TensorDesc, ...] | None:
+    """Return None for sizes that the rule refuses, which is nobody's mistake."""
+    core.silence_log(True)
     try:
-        movable = _explore(hints, accepts)
+        return _ask(rule, pattern, values)
+    except (AtbError, ArithmeticError, AssertionError, LookupError, RuntimeError, ValueError):
+        return None
     finally:
         core.silence_log(False)
 
+
+def _holds(rule: Rule, pattern: Pattern, solution: _Solution, *values: int) -> bool:
+    """Sizes that the rule refuses pass, so that the operator itself says why."""
+    answer = _ask_quietly(rule, pattern, values)
+    return answer is None or list(answer) == solution.at(values)
+
+
+@lru_cache(maxsize=1024)
+def _solve(rule: Rule, pattern: Pattern, hints: Values) -> _Solution:
+    descs = _ask(rule, pattern, hints)
+    answers = {hints: descs}
+
+    def accepts(values: Values) -> bool:
+        if values not in answers and (answer := _ask_quietly(rule, pattern, values)) is not None:
+            answers[values] = answer
+        return values in answers
+
+    movable = _explore(hints, accepts)
     everything = set(range(len(hints)))
     kinds = {tuple((len(desc.shape), *desc[1:]) for desc in answer) for answer in answers.values()}
     if len(kinds) > 1:  # Even the ranks or dtypes follow the sizes.
