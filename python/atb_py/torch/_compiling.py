@@ -15,6 +15,8 @@ from weakref import WeakKeyDictionary
 
 import torch
 
+from atb_py._errors import param_error
+
 _compilations: WeakKeyDictionary[Any, Compilation] = WeakKeyDictionary()
 
 
@@ -68,6 +70,14 @@ def dynamo_graph() -> Any:
 
     translator = getattr(symbolic_convert.tls, "current_tx", None)
     return None if translator is None or translator.output.export else translator.output
+
+
+def refuse_if_dropped(schema: Any) -> None:
+    if not schema.returns and not schema.is_mutable and Compilation.current():
+        raise param_error(
+            f"{schema.name}: returns nothing and writes no argument, so a compiler would drop it; "
+            "mark what it writes, as in Tensor(a!)"
+        )
 
 
 def checked_in_export(size: Any) -> Any:

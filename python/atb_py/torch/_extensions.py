@@ -18,6 +18,7 @@ from atb_py._build import cache
 from atb_py._build.dependencies import checksum
 from atb_py._errors import CompileError, param_error
 from atb_py.torch import _device, _native, _no_gradient
+from atb_py.torch._compiling import refuse_if_dropped
 
 _lock = threading.Lock()
 _loaded: dict[str, Path] = {}
@@ -116,6 +117,7 @@ def _refuse_backward(name: str) -> None:
     refuse = _no_gradient.autograd_kernel(operator, "give it one with torch.library.register_autograd")
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        refuse_if_dropped(operator._schema)
         if _has_kernel(name, "Autograd"):  # It came later, and this kernel hides it from npu alone.
             return torch.library.get_kernel(operator, "AutogradCPU").call_boxed(keys, *args, **kwargs)
         return refuse(keys, *args, **kwargs)

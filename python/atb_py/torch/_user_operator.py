@@ -17,7 +17,7 @@ from atb_py._operation import Operation
 from atb_py._tensor import Shape
 from atb_py._trace import Tracer
 from atb_py.torch import _captured
-from atb_py.torch._compiling import Compilation, checked_in_export, dynamo_graph
+from atb_py.torch._compiling import Compilation, checked_in_export, dynamo_graph, refuse_if_dropped
 from atb_py.torch._no_gradient import tensors_in, written_in
 from atb_py.torch._operator import BoundFunction, TorchOperator, as_tuple, spell
 from atb_py.torch._schema_keeper import SchemaKeeper
@@ -114,11 +114,7 @@ class UserOperator(TorchOperator):
         if compilation is None:
             return
         self._is_compiled = True
-        if not self.schema.returns and not self.written:
-            raise param_error(
-                f"{self.name}: returns nothing and writes no argument, so a compiler would drop it; "
-                "mark what it writes, as in Tensor(a!)"
-            )
+        refuse_if_dropped(self.schema)
         function, tensors = self._bind_fake(args, kwargs)
         trace = partial(self.trace, function, [tuple(map(example_of, tensor.shape)) for tensor in tensors])
         tracer = trace()

@@ -110,6 +110,16 @@ def test_autograd_sees_a_write(fill):
         z.sum().backward()
 
 
+def test_an_unmarked_write_is_not_compiled_away(fill):
+    unmarked, z = torch.ops.faulty.fill_unmarked, torch.zeros(8, device="npu")
+    torch.library.register_fake(unmarked.default, lambda x, z, count: None)
+
+    with pytest.raises(RuntimeError, match="a compiler would drop it"):
+        torch.compile(lambda z: (unmarked(z, z, 8), z + 1), backend="aot_eager", fullgraph=True)(z)
+    unmarked(z, z, 8)
+    assert z.tolist() == [1] * 8
+
+
 def test_the_checker_names_the_line(fill):
     x, z = torch.zeros(8, device="npu"), torch.zeros(8, device="npu")
     line = next(number for number, text in enumerate(FAULTY.read_text().splitlines(), 1) if "The fault" in text)
