@@ -7,6 +7,7 @@ reads bytes, and gets them in the order that they would have on an NPU.
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache, partial
@@ -35,6 +36,18 @@ def _label_of(tensor: torch.Tensor) -> _Label | None:
     return getattr(tensor.untyped_storage(), "_npu_label", None)
 
 
+def _set_label(storage: Any, label: _Label) -> None:
+    storage._npu_label = label
+    storage.clone = partial(_clone_with_label, weakref.ref(storage))  # deepcopy calls it.
+
+
+def _clone_with_label(reference: Any) -> Any:
+    storage = reference()
+    twin = type(storage).clone(storage)
+    _set_label(twin, storage._npu_label)
+    return twin
+
+
 def _require_npu(tensor: torch.Tensor, function: str) -> None:
     if tensor.device.type != "npu":
         raise RuntimeError(f"{function}: the tensor is on {tensor.device}; use .npu()")
@@ -52,7 +65,7 @@ def npu_format_cast(tensor: torch.Tensor, acl_format: int) -> torch.Tensor:
     if wanted == get_npu_format(tensor):
         return tensor
     result = tensor.clone(memory_format=torch.contiguous_format)
-    result.untyped_storage()._npu_label = _Label(wanted, tuple(tensor.shape), tensor.element_size())  # type: ignore[attr-defined]
+    _set_label(result.untyped_storage(), _Label(wanted, tuple(tensor.shape), tensor.element_size()))
     if wanted == FORMAT_CODES["fractal_nz"]:
         _watch_copies()
     return result
@@ -78,7 +91,7 @@ def _copy(kernel: Any, keys: Any, source: torch.Tensor, **options: Any) -> Any:
         is_flat = source.dim() == 1 and len(label.shape) > 1
         is_blocks = source.dim() >= NZ_RANK and _is_one_block_wide(source.shape, _block_of(source))
         if (is_flat or is_blocks) and result.is_contiguous() and _holds_whole_matrices(source, label):
-            result.untyped_storage()._npu_label = label
+            _set_label(result.untyped_storage(), label)
     return result
 
 

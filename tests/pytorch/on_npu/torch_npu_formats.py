@@ -46,6 +46,7 @@ def test_a_view_may_relabel_the_blocks(product):
     check(product, cast(weights).view(3, 3, 32, 16)[1:], weights[1:])
     check(product, cast(weights).view(3, 3, 32, 16)[1:].clone(), weights[1:])
     check(product, cast(weights).view(3, 3, 32, 16).bfloat16(), weights.bfloat16())
+    check(product, copy.deepcopy(cast(weights).view(3, 3, 32, 16)), weights)
     check(product, cast(blocks(weights)), weights)
     check(product, cast(blocks(weights))[1:2], weights[1])
     check(lambda x, weight: LINEAR.forward([x, weight])[0], cast(blocks(weights))[1].view(32, 48), weights[1])
