@@ -2,6 +2,7 @@ import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -69,6 +70,32 @@ def test_the_checkpoint_fills_in_the_options_that_a_call_leaves_out(folder, mode
     assert answer(configured, repetition_penalty=1) == answer(model, max_new_tokens=23) != answer(configured)
     for given in {"temperature": 3}, {"top_k": 4}, {"top_p": 1}:
         assert answer(configured, **given) == answer(model, **options | given)
+
+
+def test_answers_that_outgrow_the_first_cache_agree_with_the_logits(folder, rng):
+    prompts = [rng.integers(0, 50, length).tolist() for length in (1, 400, 130, 690)]
+    # The ban keeps the answers varied, so that they depend on what the cache holds.
+    model = load_with(folder, max_length=700, no_repeat_ngram_size=3)
+
+    answers = model.generate_ids(prompts, stop_at_eos=False)
+
+    for prompt, answer in zip(prompts, answers, strict=True):
+        text = prompt + answer
+        assert len(text) == 700
+        logits, followers = model.logits(text), {}
+        for end in range(2, 700):
+            banned = followers.setdefault(tuple(text[end - 2 : end]), [])
+            if end >= len(prompt):
+                assert text[end] not in banned
+                assert logits[end - 1, text[end]] > np.delete(logits[end - 1], banned).max() - 0.02
+            banned.append(text[end])
+
+
+def test_a_limit_that_no_memory_could_hold_costs_only_what_the_answer_needs(folder, model):
+    edit_json(folder / "config.json", max_position_embeddings=2**50)
+    boundless = load_with(folder, max_length=2**50)
+
+    assert list(islice(boundless.stream_ids(PROMPT), 300)) == model.generate_ids(PROMPT, 300, stop_at_eos=False)
 
 
 def test_min_p_drops_the_tokens_far_less_likely_than_the_first(folder, model):

@@ -54,7 +54,13 @@ def chunks_of(prompts: Sequence[Sequence[int]]) -> Iterator[list[Piece]]:
 def _zeros(count: int, desc: TensorDesc) -> list[Tensor]:
     """Return tensors that share one allocation, which gets huge pages where many small ones would not."""
     whole = Tensor.zeros(desc._replace(shape=(count, *desc.shape)))
-    return [Tensor._from_pointer(whole.data_ptr() + i * (whole.nbytes // count), desc, whole) for i in range(count)]
+    return [_rows(whole, index, 1).reshape(desc.shape) for index in range(count)]
+
+
+def _rows(tensor: Tensor, first: int, count: int) -> Tensor:
+    """Return a view of ``tensor[first : first + count]``."""
+    desc = tensor.desc._replace(shape=(count, *tensor.shape[1:]))
+    return Tensor._from_pointer(tensor.data_ptr() + first * (tensor.nbytes // len(tensor)), desc, tensor)
 
 
 class Network:
@@ -117,6 +123,16 @@ class Decoder:
         # Rope takes float32 tables only with float16.
         table_dtype = "float32" if network.dtype == "float16" else network.dtype
         self.rope = [Tensor(table, dtype=table_dtype) for table in network.rotation.tables(max(capacities))]
+
+    def grown(self, pieces: Sequence[Piece], capacities: Sequence[int]) -> Decoder:
+        """Return a decoder with these capacities, whose cache holds what precedes each piece."""
+        grown = Decoder(self.network, capacities)
+        for sequence, length, _ in pieces:
+            blocks = -(-length // BLOCK_SIZE)
+            old_first, new_first = int(self.block_tables[sequence, 0]), int(grown.block_tables[sequence, 0])
+            for old, new in zip(self.caches, grown.caches, strict=True):
+                _rows(new, new_first, blocks).copy_from(_rows(old, old_first, blocks))
+        return grown
 
     def prefill(self, pieces: Sequence[Piece], rows: Sequence[int]) -> Tensor:
         """Cache the pieces, at most one for each sequence, and return the logits that follow the given rows of them."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +16,9 @@ from atb_py.models._sampling import Sampler
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+# The cache starts with room for this many new tokens, and the room doubles whenever it is used up.
+FIRST_ROOM = 256
+
 
 def generate(
     network: Network,
@@ -26,9 +29,14 @@ def generate(
     stop_ids: Collection[int],
 ) -> Iterator[tuple[int, int]]:
     """Yield (sequence, new id). A sequence leaves the batch when it ends."""
-    capacities = [len(prompt) + limit - 1 for prompt, limit in zip(prompts, limits, strict=True)]
-    decoder, shard = Decoder(network, capacities), network.shard
-    texts = [np.pad(prompt, (0, limit)) for prompt, limit in zip(prompts, limits, strict=True)]
+
+    def capacities(sequences: Collection[int], room: int) -> list[int]:
+        """The last new token is never cached, and a sequence that has ended needs nothing."""
+        return [len(prompts[i]) + min(limits[i], room) - 1 if i in sequences else 1 for i in range(len(prompts))]
+
+    room, shard = FIRST_ROOM, network.shard
+    decoder = Decoder(network, capacities(range(len(prompts)), room))
+    texts = [np.pad(prompt, (0, room)) for prompt in prompts]
     # Ranks must go on with the same tokens, whatever their seeds and processors.
     agree = Operation("BroadcastOperation", {"rank": shard.rank, "rankSize": shard.ranks}) if shard.ranks > 1 else None
 
@@ -53,8 +61,15 @@ def generate(
         last = {end - 1: piece for end, piece in ends if piece.stop == len(prompts[piece.sequence])}
         logits = decoder.prefill(chunk, list(last) or [0])  # A graph has no empty outputs.
         new += choose(logits, list(last.values())) if last else []
-    while new:
+    for answered in count(1):
         for piece in new:
             yield piece.sequence, piece.ids[0]
-        new = [piece for piece in new if piece.ids[0] not in stop_ids and piece.start < capacities[piece.sequence]]
-        new = choose(decoder.decode(new), new) if new else []
+        new = [piece for piece in new if piece.ids[0] not in stop_ids and answered < limits[piece.sequence]]
+        if not new:
+            return
+        if answered == room:
+            for piece in new:
+                texts[piece.sequence] = np.pad(texts[piece.sequence], (0, room))
+            room *= 2
+            decoder = decoder.grown(new, capacities({piece.sequence for piece in new}, room))
+        new = choose(decoder.decode(new), new)
