@@ -1,9 +1,13 @@
 """Chat templates and decoding, where transformers is not needed to know the answer."""
 
+import signal
+import threading
+
 import pytest
 
 from atb_py.models import CheckpointError, load
 from support.checkpoints import edit_json
+from support.ranks import finish, script, start
 
 
 @pytest.mark.parametrize(
@@ -29,6 +33,60 @@ def test_a_template_reaches_nothing_but_a_copy_of_the_messages(talker, template)
             load(talker).encode(messages)
 
         assert (messages, log.tell()) == ([{"role": "user", "content": "hi", "log": log}], 0)
+
+
+ENDLESS = "{% for i in range(99999) %}{% for j in range(99999) %}{% endfor %}{% endfor %}"
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("{{ 'a' * 2 ** 30 }}", "more than 512 MiB"),
+        ("{{ 'a' | center(2 ** 30) | length }}", "more than 512 MiB"),
+        ("{% for i in range(2000) %}{{ 'a' * 1000 }}{% endfor %}", "writes 2000004 characters"),
+        pytest.param("{{ (messages | length + 7) ** (9 ** 9) > 0 }}", "more than 5 s", marks=pytest.mark.slow),
+    ],
+)
+def test_a_greedy_template_is_stopped_and_the_next_prompt_works(talker, template, message):
+    (talker / "chat_template.jinja").write_text(f"{{% if messages[1] %}}{template}{{% endif %}}fine")
+    model = load(talker)
+
+    with pytest.raises(CheckpointError, match=message):
+        model.encode([{"role": "user", "content": "hi"}] * 2)
+    assert model.decode(model.encode("hi")) == "fine"
+
+
+def test_an_interrupted_template_does_not_answer_the_next_prompt(talker):
+    (talker / "chat_template.jinja").write_text(
+        f"{{% if messages[1] %}}{ENDLESS}{{% endif %}}{{{{ messages[0].role }}}}"
+    )
+    model = load(talker)
+    model.encode("hi")
+
+    interrupt = threading.Timer(0.1, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    interrupt.start()
+    with pytest.raises(KeyboardInterrupt):
+        model.encode([{"role": "system", "content": "hi"}] * 2)
+    assert model.decode(model.encode("hi")) == "user"
+
+
+def test_threads_and_forked_children_get_their_own_prompts(talker):
+    code = f"""
+        from concurrent.futures import ThreadPoolExecutor
+        model = atb_py.models.load({str(talker)!r})
+        def is_framed(text):
+            return model.decode(model.encode(text)) == f"<user:{{text}}/>"
+        assert is_framed("first")
+        child = os.fork()
+        with ThreadPoolExecutor(3) as pool:
+            say(all(pool.map(is_framed, [f"{{child}} {{index}}" for index in range(200)])))
+        if child:
+            os.waitpid(child, 0)
+            say(is_framed("last"))
+        """
+    quiet = {"TOKENIZERS_PARALLELISM": "false", "PYTHONWARNINGS": "ignore::DeprecationWarning"}
+
+    assert finish(start(script(code), **quiet)) == "True\n" * 3
 
 
 def test_a_template_cannot_supply_special_methods(talker):

@@ -1,13 +1,19 @@
-"""Turning messages into a prompt's text. A template comes from the checkpoint's author, so it is not trusted."""
+"""Turning messages into a prompt's text, in the process of ``_template_worker``."""
 
 from __future__ import annotations
 
+import atexit
 import dataclasses
 import json
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
 from collections.abc import Mapping, Sequence
-from datetime import datetime
-from functools import cache, lru_cache
-from typing import Any, NoReturn
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -15,67 +21,74 @@ from atb_py._extras import from_extra
 from atb_py.models._settings import CheckpointError
 
 with from_extra("models"):
-    import jinja2.ext
-    import jinja2.parser
-    import jinja2.sandbox
-    import jinja2.utils
+    from atb_py.models import _template_worker
+
+# The text is limited too, since tokenizing takes far more memory than the text itself.
+_EXTRA_CHARACTERS = 1_000_000
+_GROWTH = 10
 
 
-class _RefusalError(ValueError):
-    """What a template raises on purpose."""
+class _Worker:
+    """It starts on first use and then stays, since starting takes as long as a thousand renderings."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def ask(self, request: bytes) -> tuple[str, str]:
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self.stop()
+                self._process = _start_worker()
+            process = self._process
+            assert process.stdin is not None
+            assert process.stdout is not None
+            try:
+                with suppress(BrokenPipeError):  # Its exit status tells why.
+                    process.stdin.write(request)
+                    process.stdin.flush()
+                if line := process.stdout.readline():
+                    verdict, text = json.loads(line)
+                    return verdict, text
+                status = process.wait()
+            except BaseException:
+                self.stop()  # After Ctrl-C, the next caller would get this request's answer.
+                raise
+        if status == -signal.SIGPROF:
+            seconds = _template_worker.CPU_SECONDS
+            return (
+                "failure",
+                f"it takes more than {seconds} s of CPU time; correct it, or give a string with chat=False",
+            )
+        return "failure", f"the process that ran it ended with status {status}"
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+    def disown(self) -> None:
+        """A forked child starts its own. Closing the parent's pipes here could send half a request again."""
+        _inherited.append(self._process)
+        self._lock, self._process = threading.Lock(), None
 
 
-def _refuse(message: str) -> NoReturn:
-    raise _RefusalError(message)
-
-
-def _to_json(
-    value: object, ensure_ascii: bool = False, indent: Any = None, separators: Any = None, sort_keys: bool = False
-) -> str:
-    """Jinja's own filter escapes HTML."""
-    return json.dumps(value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys)
-
-
-class _GenerationTag(jinja2.ext.Extension):
-    """``{% generation %}`` marks the assistant's text for training, and leaves it as it is."""
-
-    tags = {"generation"}  # noqa: RUF012 - Jinja's interface
-
-    def parse(self, parser: jinja2.parser.Parser) -> jinja2.nodes.Node:
-        parser.stream.skip()
-        return jinja2.nodes.Scope(list(parser.parse_statements(("name:endgeneration",), drop_needle=True)))
-
-
-class _Namespace(jinja2.utils.Namespace):
-    """Python and Jinja look up special attributes outside the sandbox, so a template may not supply any."""
-
-    def __getattribute__(self, name: str) -> Any:
-        if name.startswith("__") and name != "__class__":
-            raise AttributeError(name)
-        return super().__getattribute__(name)
-
-
-def _dict(*items: Any, **named: Any) -> dict[Any, Any]:
-    """The class itself would let a template call the methods that the sandbox forbids on its instances."""
-    return dict(*items, **named)
-
-
-_dict.fromkeys = dict.fromkeys  # type: ignore[attr-defined]
-
-
-@cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.sandbox.ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=[jinja2.ext.loopcontrols, _GenerationTag]
+def _start_worker() -> subprocess.Popen[bytes]:
+    # -S keeps out start-up hooks, which may print. A session of its own keeps out the terminal's Ctrl-C.
+    return subprocess.Popen(
+        [sys.executable, "-S", _template_worker.__file__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        start_new_session=True,
     )
-    environment.filters["tojson"] = _to_json
-    environment.globals.update(
-        dict=_dict,
-        namespace=_Namespace,
-        raise_exception=_refuse,
-        strftime_now=lambda format: datetime.now().strftime(format),
-    )
-    return environment
+
+
+_inherited: list[object] = []
+_worker = _Worker()
+atexit.register(_worker.stop)
+os.register_at_fork(after_in_child=_worker.disown)
 
 
 def _as_data(value: Any) -> Any:
@@ -105,17 +118,14 @@ def _as_message(given: Mapping[str, Any]) -> dict[str, Any]:
     return message
 
 
-@lru_cache(maxsize=16)
-def _compiled(source: str) -> jinja2.Template:
-    return _environment().from_string(source)
-
-
 def render(source: str, messages: Sequence[Mapping[str, Any]], named_tokens: Mapping[str, str]) -> str:
     """Return the text after which the assistant answers."""
-    given = {"messages": list(map(_as_message, messages)), "tools": None, "documents": None}
-    try:
-        return _compiled(source).render({**named_tokens, **given, "add_generation_prompt": True})
-    except _RefusalError as error:
-        raise ValueError(f"the chat template refuses these messages: {error}") from None
-    except Exception as error:  # A template's expressions can raise anything.
-        raise CheckpointError(f"the chat template fails: {type(error).__name__}: {error}") from error
+    plain = list(map(_as_message, messages))
+    variables = {**named_tokens, "messages": plain, "tools": None, "documents": None, "add_generation_prompt": True}
+    longest = _EXTRA_CHARACTERS + _GROWTH * len(repr(plain))
+    verdict, text = _worker.ask(pickle.dumps((source, variables, longest)))
+    if verdict == "refusal":
+        raise ValueError(f"the chat template refuses these messages: {text}")
+    if verdict == "failure":
+        raise CheckpointError(f"the chat template fails: {text}")
+    return text
