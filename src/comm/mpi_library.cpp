@@ -97,6 +97,7 @@ int StandardAbiVersion(void *library)
 }
 
 /// Open MPI's plugins, and an mpi4py that is imported later, look for the library's symbols among the global ones.
+/// Without them mpi4py would start a second MPI, which ends the job.
 void MakeGlobal(void *library)
 {
     link_map *file = nullptr;
@@ -112,7 +113,7 @@ MpiLibrary::MpiLibrary(const Launcher &launcher)
     void *library = OpenMpiLibrary(launcher);
     const int standard = StandardAbiVersion(library);
     if (standard == 1) {
-        // It stays local, or a library with another ABI that is loaded later would call into it.
+        MakeGlobal(library);
         world = 0x101;
         self = 0x102;
         byte = 0x247;

@@ -149,7 +149,16 @@ def test_the_standard_abi():
     if not library.exists():
         pytest.skip("this MPI has no library with the standard ABI")
 
-    assert run(2, "say(attempt(rank, size, count=300_001))", ATB_MPI_LIBRARY=str(library)) == "3.0\n" * 2
+    code = """
+        say(attempt(rank, size, count=300_001))
+        try:
+            from mpi4py import MPI
+        except ImportError as error:  # Unless it has a module for this ABI. It must not start another MPI.
+            assert isinstance(error, ModuleNotFoundError) or "ATB_MPI_LIBRARY" in str(error), error
+        say(attempt(rank, size))
+        """
+
+    assert run(2, code, ATB_MPI_LIBRARY=str(library), PYTHONWARNINGS="ignore") == "3.0\n" * 4
 
 
 def test_a_library_that_is_no_mpi_is_refused():
