@@ -77,7 +77,7 @@ def test_small_values_beside_large_ones(rng, line, factor):
 
 def test_tiny_values_and_a_bias(rng):
     x = rng.standard_normal(1001)
-    with pytest.raises(AssertionError, match="largest value"):
+    with pytest.raises(AssertionError, match="are small, and off"):
         assert_close(np.zeros(x.shape, f32), 1e-20 * x)
     with pytest.raises(AssertionError, match="err to one side"):
         assert_close((x + 0.002).astype(f16), x)
@@ -97,6 +97,103 @@ def test_cancellation_is_no_error(rng, dtype):
     with pytest.raises(AssertionError, match="give their size as scale="):
         assert_close(x * y - x * y, 1000 * rounding_error if dtype == f32 else rounding_error)
     assert_close(x * y - x * y, rounding_error, scale=1)
+
+
+@pytest.mark.parametrize("dtype", [f16, bf16, f32])
+@pytest.mark.parametrize("reference", [1.3e-4, [-2.3e-5], [1.3e-4, 7e-5], [0, 0, 1.3e-4, 0]])
+@pytest.mark.parametrize("factor", [0, 0.5, 2, -1])
+def test_one_or_two_small_values(dtype, reference, factor):
+    assert_close(np.array(reference, dtype), reference)
+    with pytest.raises(AssertionError, match="largest value"):
+        assert_close(np.array(np.multiply(reference, factor), dtype), reference)
+
+
+@pytest.mark.parametrize("dtype", [f16, bf16, f32])
+def test_a_short_dropped_tail_but_not_one_that_underflows(rng, dtype):
+    reference = softmax(2 * rng.standard_normal((2, 30011))) / 16
+    reference[-1, -7:] = np.median(reference) * 8
+    actual = reference.astype(dtype)
+    actual[-1, -7:] = 0
+    with pytest.raises(AssertionError, match="zeros at the end"):
+        assert_close(actual, reference)
+
+    with pytest.raises(AssertionError, match="largest value"):
+        assert_close(np.array([1e-4, 2e-4, 0], dtype), [1e-4, 2e-4, 3e-4])
+
+    x = np.linspace(5, -20, 1001)
+    assert_close(((1 + np.tanh(x.astype(f32) / 2)) / 2).astype(dtype), 1 / (1 + np.exp(-x)))
+
+
+@pytest.mark.parametrize("dtype", [f16, bf16, f32])
+def test_truncation_is_not_rounding(rng, dtype):
+    reference = rng.standard_normal(1001)
+    rounded = reference.astype(dtype)
+    truncated = np.where(np.abs(rounded) > np.abs(reference), np.nextafter(rounded, np.zeros_like(rounded)), rounded)
+    with pytest.raises(AssertionError, match="rounded towards zero"):
+        assert_close(truncated, reference)
+
+    # A constant that is rounded down moves every product the same way too.
+    for factor in np.linspace(0.1, 0.9, 17):
+        assert_close(rounded * dtype(factor), rounded.astype(float) * factor, k=2048)
+
+
+@pytest.mark.parametrize("reduce", [np.sum, np.mean])
+@pytest.mark.parametrize("rows", [1, 2, 301])
+def test_the_noise_that_float32_leaves_of_a_sum(rng, reduce, rows):
+    x = rng.uniform(-1, 1, (rows, 37)).astype(f32)
+    centred, wide = x - x.mean(-1, keepdims=True), x.astype(float)
+
+    assert_close(reduce(centred, -1), reduce(centred.astype(float), -1))
+    assert_close(reduce(centred, -1), reduce(wide - wide.mean(-1, keepdims=True), -1))
+
+
+@pytest.mark.parametrize("spoil", [np.zeros_like, np.flipud, lambda x: 2 * x])
+def test_a_gradient_as_small_as_that_noise_is_still_judged(rng, spoil):
+    reference = 1e-7 * rng.standard_normal((6, 33))
+    with pytest.raises(AssertionError):
+        assert_close(spoil(reference).astype(f32), reference)
+
+
+def test_a_variance_that_has_lost_its_digits(rng):
+    x = (1 + 0.02 * rng.standard_normal((301, 32))).astype(f16)
+
+    assert_close((x * x).mean(-1) - x.mean(-1) ** 2, x.astype(float).var(-1))
+
+
+@pytest.mark.parametrize("dtype", [f16, bf16, f32])
+def test_the_gradient_of_a_cross_entropy(rng, dtype):
+    labels = np.eye(19)[rng.integers(0, 19, 23)]
+    sure = softmax(rng.standard_normal(labels.shape) + 13 * labels)
+    assert_close(sure.astype(dtype) - labels.astype(dtype), sure - labels)
+
+    unsure = softmax(rng.standard_normal(labels.shape))
+    with pytest.raises(AssertionError, match="largest value"):
+        assert_close((unsure / 3000).astype(dtype), (unsure - labels) / 3000)
+
+
+def test_int8_ties_may_go_either_way(rng):
+    for x in rng.integers(-200, 200, (9, 111)) / 2, rng.integers(-100, 100, 999) + 0.5:
+        to_even, outwards = np.rint(x), np.trunc(x + np.copysign(0.5, x))
+        for actual, reference in (to_even, outwards), (outwards, to_even), (to_even, x * (1 + 1e-7)):
+            assert_close(actual.astype(i8), reference, "quantising")
+    with pytest.raises(AssertionError, match="off by one"):
+        assert_close((to_even + 1).astype(i8), to_even, "quantising")
+
+
+def test_check_operator_tells_chance_from_a_wrong_small_value():
+    multiply, add = (atb_py.Operation("ElewiseOperation", {"elewiseType": f"ELEWISE_{x}"}) for x in ("MUL", "ADD"))
+    multiply_add = atb_py.graph(lambda x, y, z: add(multiply(x, y), z))
+    cancelling = iter([[f16([1 + 5 / 1024]), f16([-1 + 5 / 1024]), f16([1])]])
+
+    def inputs(shape, random):
+        return next(cancelling, [random(shape) / 4, random(shape) / 4, f16([1])])
+
+    options = {"shapes": [(1,)], "dtypes": [f16]}
+    assert check_operator(multiply_add, lambda x, y, z: x * y + z, inputs=inputs, **options) == 1
+    with pytest.raises(OperatorMismatch, match="largest value"):
+        check_operator(
+            multiply, lambda x, y: x * y / 2, inputs=lambda shape, random: [random(shape), f16([1e-3])], **options
+        )
 
 
 @pytest.mark.parametrize("rounding", [np.floor, np.ceil, np.trunc, lambda x: np.rint(x) + (-1) ** np.arange(x.size)])

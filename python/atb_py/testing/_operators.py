@@ -34,6 +34,9 @@ AWKWARD_SHAPES: tuple[Shape, ...] = (
 _FEWEST_ACCEPTED = 6
 """As many as suit an operator that takes only matrices with rows of whole blocks."""
 
+_FEW_VALUES = 16
+_DRAWS = 15
+
 
 class OperatorMismatch(AssertionError):
     """What ``check_operator`` raises.
@@ -69,6 +72,8 @@ class _Failure:
     shape: Shape
     inputs: Sequence[Any]
     index: tuple[int, ...] | None = None
+    may_be_chance: bool = False
+    """Whether the result has so few values that the largest may have cancelled by chance."""
 
 
 @dataclass
@@ -85,7 +90,18 @@ class _Trial:
     passed_over: list[_Failure] = field(default_factory=list)
 
     def run(self, shape: Shape) -> _Failure | None:
-        inputs = self._inputs(shape)
+        """Where terms may have cancelled by chance, a failure counts only if most other draws fail too."""
+        failure = self._run_draw(shape, 0)
+        if failure is None or not failure.may_be_chance:
+            return failure
+        failures = [found for draw in range(_DRAWS) if (found := self._run_draw(shape, draw))]
+        certain = [found for found in failures if found.kind not in ("refused", "vacuous") and not found.may_be_chance]
+        if certain:
+            return certain[0]
+        return failure if len(failures) >= 2 / 3 * _DRAWS else None
+
+    def _run_draw(self, shape: Shape, draw: int) -> _Failure | None:
+        inputs = self._inputs(shape, draw)
         passed = [_copy(value) for value in inputs]
         try:
             results = self._call(passed)
@@ -113,7 +129,8 @@ class _Trial:
                 position = difference.position
                 unwritten = position is not None and set(result[position].tobytes()) == {_UNWRITTEN}
                 text = f"in {role.name}, {difference.text}" + ("; it was never written" if unwritten else "")
-                return _Failure("values", text, shape, inputs, position)
+                may_be_chance = difference.may_be_cancellation and result.size <= _FEW_VALUES
+                return _Failure("values", text, shape, inputs, position, may_be_chance)
             has_numbers = has_numbers or bool((result == result).any())
         for role, before, after in zip(self.operation.inputs, inputs, passed, strict=True):
             if before is not after and not role.written and to_array(before).tobytes() != to_array(after).tobytes():
@@ -123,8 +140,8 @@ class _Trial:
     def _written(self) -> list[atb_py.TensorRole]:
         return [role for role in self.operation.inputs if role.written]
 
-    def _inputs(self, shape: Shape) -> Sequence[Any]:
-        generator = np.random.default_rng([self.seed, *shape])
+    def _inputs(self, shape: Shape, draw: int) -> Sequence[Any]:
+        generator = np.random.default_rng([self.seed + draw, *shape])
 
         def random(shape: Shape, dtype: Any = self.dtypes[0]) -> NDArray[Any]:
             return _random(generator, shape, numpy_dtype(dtype))

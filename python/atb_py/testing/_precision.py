@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from atb_py._dtypes import is_torch_dtype, numpy_dtype
 from atb_py._errors import param_error
-from atb_py.testing._systematic import Finding, find_bias, find_in_floats, find_in_quantised
+from atb_py.testing._systematic import Finding, find_bias, find_in_floats, find_in_quantised, find_truncation
 
 Precision = Literal["exact", "float", "quantising", "fused"]
 
@@ -28,6 +28,7 @@ _BIAS_BITS = {"float16": 10, "bfloat16": 7, "float32": 14}
 class Difference(NamedTuple):
     text: str
     position: tuple[int, ...] | None = None
+    may_be_cancellation: bool = False
 
 
 def require_standard(precision: str, scale: float) -> None:
@@ -92,16 +93,17 @@ def compare(
         if (infinite := np.isinf(got)).any():
             good |= infinite & (got == reference.astype(dtype).astype(wide))
         if not good.all():
-            text, first = describe(Finding(~good, f"miss the {precision} standard"), actual, reference)
+            text, first, _ = describe(Finding(~good, f"miss the {precision} standard"), actual, reference)
             return Difference(f"{text}, the limit {limits[first]:.3g}", first)
 
         got, wanted = got.real, wanted.real
         finding = find_in_quantised(got, wanted) if is_quantised else None
         if tolerance:
             if finding := find_in_floats(got, wanted, dtype, tolerance, scale):
-                text, first = describe(finding, actual, reference)
-                return Difference(f"{text} (if larger terms cancel in it, give their size as scale=)", first)
+                text, first, _ = describe(finding, actual, reference)
+                return Difference(f"{text} (if larger terms cancel in it, give their size as scale=)", first, True)
             finding = find_bias(got, wanted, _tolerance(_BIAS_BITS[dtype.name], dtype, k))
+            finding = finding or find_truncation(actual, wanted)
     return describe(finding, actual, reference) if finding else None
 
 
@@ -110,12 +112,17 @@ def assert_close(actual: Any, reference: Any, precision: Precision = "float", *,
 
     That alone would pass zeros for any small values, so a result that is wrong throughout also fails:
 
-    - an error above a sixteenth of the reference's largest value;
+    - an error above a sixteenth of the reference's largest value, and above 2^-21;
     - a result, row or column in which most values are off by more than ``32 * t``, or a sixteenth if that is more, of
       their own size;
+    - a tail of zeros, where the reference has values of its usual size;
     - values that are nearly all too large, or too small, by ``2 * t`` of their own size;
     - a mean error above ATB's limit for a bias: 2^-10, 2^-7 and 2^-14 for float16, bfloat16 and float32;
-    - int8 values that are mostly off by one, or often and to one side.
+    - floats that are nearly all the reference with its last digits cut off;
+    - int8 values that are mostly off by one, or often and to one side, unless they are ties that went to even.
+
+    A result that shows that larger terms cancelled, by its few digits or by noise below 2^-18, is allowed their
+    rounding. One that cancels to zeros looks like one that was never computed, so it needs ``scale``.
 
     ATB counts NaN and infinity as 0. Here they must be where the reference has them, once it is rounded to the
     result's dtype.
@@ -126,7 +133,7 @@ def assert_close(actual: Any, reference: Any, precision: Precision = "float", *,
         precision: ATB's class of operator. For float16, bfloat16 and float32, ``"float"`` gives 2^-8, 2^-7 and
             2^-11, and ``"fused"`` 2^-9, 2^-7 and 2^-12. ``"quantising"`` is ``"float"`` with int8 off by at most 1.
         k: The length of a matrix product's sums; from 2048 on, ``t`` is doubled.
-        scale: For a result that is, throughout, the small difference of larger terms: their size. The first three
+        scale: For a result that is, throughout, the small difference of larger terms: their size. The first four
             rules then pass over errors up to ``t * scale``.
 
     Raises:
