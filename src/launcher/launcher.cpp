@@ -28,6 +28,10 @@ struct Variables {
 };
 
 constexpr const char *BY_HAND = "the launcher that set RANK and WORLD_SIZE";
+constexpr const char *BY_ASCEND_SCRIPT = "the launcher that set RANK_ID and RANK_SIZE";
+
+/// Whether users' own scripts set this launcher's variables, often beside those of another.
+bool IsSetByScripts(std::string_view launcher) { return launcher == BY_HAND || launcher == BY_ASCEND_SCRIPT; }
 
 // Where two started the same process, the earlier one counts. Intel MPI sets PMI's variables.
 // clang-format off
@@ -39,6 +43,8 @@ constexpr Variables LAUNCHERS[] = {
     {"mpiexec", Channel::PMI, "PMI_SIZE", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", "", {"PMI_JOBID"}},
     {BY_HAND, Channel::THIS_HOST, "WORLD_SIZE", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "",
      {"MASTER_ADDR", "MASTER_PORT"}},
+    {"horovodrun", Channel::THIS_HOST, "HOROVOD_SIZE", "HOROVOD_RANK", "HOROVOD_SIZE", "HOROVOD_LOCAL_SIZE", "",
+     {"HOROVOD_GLOO_RENDEZVOUS_ADDR", "HOROVOD_GLOO_RENDEZVOUS_PORT"}},
     {"MVAPICH's mpirun_rsh", Channel::THIS_HOST, "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE",
      "MV2_COMM_WORLD_LOCAL_SIZE", "", {"MPIRUN_ID"}},
     {"MVAPICH's mpirun_rsh", Channel::THIS_HOST, "MVP_COMM_WORLD_RANK", "MVP_COMM_WORLD_RANK", "MVP_COMM_WORLD_SIZE",
@@ -52,6 +58,7 @@ constexpr Variables LAUNCHERS[] = {
      "SLURM_STEP_NUM_NODES", {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"}},
     {"srun", Channel::THIS_HOST, "SLURM_NTASKS", "SLURM_PROCID", "SLURM_NTASKS", "", "SLURM_NNODES",
      {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"}},
+    {BY_ASCEND_SCRIPT, Channel::THIS_HOST, "RANK_SIZE", "RANK_ID", "RANK_SIZE", "", "", {}},
     {"PALS", Channel::THIS_HOST, "PALS_RANKID", "PALS_RANKID", "", "PALS_LOCAL_SIZE", "", {"PALS_APID"}},
     {"aprun", Channel::THIS_HOST, "ALPS_APP_PE", "ALPS_APP_PE", "", "", "", {"ALPS_APP_ID"}},
     {"a PMIx launcher", Channel::THIS_HOST, "PMIX_RANK", "PMIX_RANK", "", "", "", {"PMIX_NAMESPACE"}},
@@ -141,17 +148,17 @@ bool IsFalseSign(const Variables &variables, const Launcher &launcher)
         const bool countsAllocation = std::string_view(variables.size) == "SLURM_NTASKS";
         return WasTypedIntoTask(launcher) || (countsAllocation && (isBatchScript || IsSet("SLURM_STEP_NUM_TASKS")));
     }
-    return std::string_view(variables.launcher) == BY_HAND && IsSet("TORCHELASTIC_RUN_ID");
+    return IsSetByScripts(variables.launcher) && IsSet("TORCHELASTIC_RUN_ID");
 }
 
 bool Overrides(const Launcher &one, const Launcher &other)
 {
     // A script that mpiexec starts often sets RANK and WORLD_SIZE for PyTorch's sake.
-    if (std::string_view(one.name) == BY_HAND && other.channel != Channel::THIS_HOST) {
+    if (IsSetByScripts(one.name) && other.channel != Channel::THIS_HOST) {
         return one.wrappers <= other.wrappers && (other.size == 1 || other.IsInherited());
     }
     // An image may set them to 0 and 1, as defaults.
-    const bool isDefault = std::string_view(other.name) == BY_HAND && other.size == 1;
+    const bool isDefault = IsSetByScripts(other.name) && other.size == 1;
     return one.wrappers < other.wrappers || (one.wrappers == other.wrappers && isDefault && one.size > 1);
 }
 

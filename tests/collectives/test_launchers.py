@@ -42,6 +42,10 @@ def launch(monkeypatch):
         ("MV2_COMM_WORLD_RANK=1 MV2_COMM_WORLD_SIZE=5 PMI_PORT=127.0.0.1:0 PMI_ID=1", (1, 5)),
         ("RANK=1 WORLD_SIZE=2", (1, 2)),
         ("RANK=16", (0, 1)),
+        ("RANK_ID=3 RANK_SIZE=8", (3, 8)),
+        ("RANK_ID=0 RANK_SIZE=8 PMI_RANK=1 PMI_SIZE=2", (1, 2)),
+        ("RANK_ID=0 RANK_SIZE=8 RANK=1 WORLD_SIZE=2", (1, 2)),
+        ("HOROVOD_RANK=1 HOROVOD_SIZE=3", (1, 3)),
         ("SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=3", (0, 3)),
         ("SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_JOB_ID=5", (0, 1)),
         ("SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_ID=0", (0, 8)),
@@ -88,6 +92,7 @@ def test_the_inner_of_two_launchers_counts():
     "text",
     [
         "RANK={rank} WORLD_SIZE=2 TORCHELASTIC_RUN_ID=a TORCHELASTIC_RESTART_COUNT={job}",
+        pytest.param("HOROVOD_RANK={rank} HOROVOD_SIZE=2 HOROVOD_GLOO_RENDEZVOUS_PORT={job}", marks=pytest.mark.slow),
         pytest.param("SLURM_PROCID={rank} SLURM_STEP_NUM_TASKS=2 SLURM_STEP_ID={job}", marks=pytest.mark.slow),
     ],
 )
@@ -99,6 +104,12 @@ def test_each_job_of_a_launcher_meets_by_itself_even_through_wrappers(text):
     ]
 
     assert [finish(rank).strip() for rank in ranks] == ["3.0", "2.0", "3.0", "2.0"]
+
+
+def test_a_loop_that_sets_rank_id():
+    ranks = [start(script(SUM), RANK_ID=str(rank), RANK_SIZE="2") for rank in range(2)]
+
+    assert [finish(rank).strip() for rank in ranks] == ["3.0", "3.0"]
 
 
 def test_a_job_on_several_hosts_is_refused_by_name():
