@@ -122,7 +122,7 @@ def _serve() -> None:
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
         print(json.dumps(_answer(*pickle.load(sys.stdin.buffer))), flush=True)
 

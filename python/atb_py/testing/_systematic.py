@@ -97,7 +97,7 @@ def find_in_quantised(got: NDArray[Any], wanted: NDArray[Any]) -> Finding | None
     error = got - wanted
     missed = np.abs(error) > 0.5 + 1 / 32
     counted = (got != 0) | missed
-    if _are_ties(got[missed], wanted[missed], np.count_nonzero(counted)):
+    if _are_ties(got[missed], wanted[missed], int(counted.sum())):
         return None
     wrong = _where_most(missed, counted, wanted)
     if wrong.any():
