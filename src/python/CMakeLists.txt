@@ -6,7 +6,7 @@ execute_process(
 generate_from_params(python ${CMAKE_CURRENT_BINARY_DIR}/params.py)
 
 Python_add_library(_core MODULE WITH_SOABI
-    argument.cpp call.cpp callable.cpp common.cpp device.cpp graph.cpp module.cpp plan.cpp program.cpp
+    argument.cpp call.cpp callable.cpp common.cpp device.cpp files.cpp graph.cpp module.cpp plan.cpp program.cpp
     ${CMAKE_CURRENT_BINARY_DIR}/params.py)
 target_include_directories(_core SYSTEM PRIVATE ${pybind11_include})
 target_compile_definitions(_core PRIVATE ATB_PY_VERSION="${PROJECT_VERSION}")

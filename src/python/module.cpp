@@ -5,6 +5,7 @@
 #include "atb/utils.h"
 #include "atb_py/ext.h"
 #include "python/argument.h"
+#include "python/files.h"
 #include "python/program.h"
 #include "python/run.h"
 
@@ -83,6 +84,7 @@ void DefineModule(py::module_ &module)
     DefineGraphs(module);
     DefineCallable(module);
     DefinePlan(module);
+    DefineFiles(module);
 }
 
 } // namespace

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import atb_py
-from atb_py._build import cache, recording
+from atb_py._build import cache, recording, watch
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +54,45 @@ def test_a_header_that_was_only_touched_costs_no_build(tmp_path):
         build.header.write_text("same")
         cache.cached("a.so", 1, build)
     assert build.calls == 1
+
+
+def write_through_a_hard_link(header):
+    (header.parents[2] / "twin.h").write_text("two")
+
+
+def replace(header):
+    header.with_suffix(".new").write_text("two")
+    header.with_suffix(".new").replace(header)
+
+
+def swap_an_outer_folder(header):
+    header.parents[1].rename(header.parents[1].with_name("old"))
+    header.parent.mkdir(parents=True)
+    header.write_text("two")
+
+
+@pytest.mark.parametrize("has_inotify", [True, False])
+@pytest.mark.parametrize(
+    "edit", [lambda header: header.write_text("two"), write_through_a_hard_link, replace, swap_an_outer_folder]
+)
+def test_a_process_that_loads_often_sees_a_change_to_a_system_header(tmp_path, monkeypatch, edit, has_inotify):
+    monkeypatch.setattr(watch, "installed_folders", lambda: (f"{tmp_path}/usr/",))
+    if not has_inotify:
+        monkeypatch.setattr(watch._libc, "inotify_init1", lambda flags: -1)
+        monkeypatch.setattr(watch, "_shared", watch._Inotify())
+    build = Builder(tmp_path / "usr/include/a.h")
+    build.header.parent.mkdir(parents=True)
+    build.header.write_text("one")
+    os.link(build.header, tmp_path / "twin.h")
+    recording.begin()
+
+    def texts():
+        return {cache.cached("a.so", key, build).path.read_text() for key in (1, 2) * 4}
+
+    assert texts() == {"one"}
+    edit(build.header)
+    recording.begin()
+    assert (texts(), build.calls) == ({"two"}, 4)
 
 
 @pytest.mark.parametrize(

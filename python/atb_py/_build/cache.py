@@ -17,12 +17,15 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from atb_py._build import programs, sdk
 from atb_py._build.dependencies import Dependencies as Dependencies
-from atb_py._build.dependencies import Watch, checksum, verified
+from atb_py._build.dependencies import Summary, checksum, verified
 from atb_py._errors import CompileError
+
+if TYPE_CHECKING:
+    from atb_py._build.watch import Watch
 
 MAX_ENTRIES = 1000
 MAX_BYTES = 2 << 30
@@ -32,7 +35,19 @@ _GRACE_SECONDS = 600  # For which a replaced file stays, since another process m
 
 class Built(NamedTuple):
     path: Path
-    dependencies: Dependencies
+    digest: str
+    summary: Summary
+    dependencies_json: bytes
+    """Most loads have no need to parse it."""
+
+    @staticmethod
+    def of(path: Path, digest: str, dependencies: Dependencies) -> Built:
+        return Built(path, digest, Summary.of(dependencies), json.dumps(dependencies).encode())
+
+    @property
+    def dependencies(self) -> Dependencies:
+        dependencies: Dependencies = json.loads(self.dependencies_json)
+        return dependencies
 
 
 def cache_folder() -> Path:
@@ -77,24 +92,26 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-_served: dict[Path, tuple[Built, str, Watch | None]] = {}
+_served: dict[Path, tuple[Built, Watch | None]] = {}
 
 
 def _read(entry: Path) -> Built | None:
     """Return None for an entry that is absent, or stale because something that its build depended on has changed."""
-    built, digest, watch = _served.get(entry, (None, "", None))
-    if built is None or watch is None or not watch.holds() or checksum(built.path) != digest:
-        is_repeat = built is not None
-        if (found := _read_manifest(entry)) is None:
+    built, watch = _served.get(entry, (None, None))
+    if built is None or watch is None or not watch.holds() or checksum(built.path) != built.digest:
+        if (built := _read_manifest(entry)) is None:
             return None
-        built, digest = found
-        _served[entry] = built, digest, Watch(built.dependencies) if is_repeat else None
+        if entry in _served:
+            from atb_py._build.watch import Watch
+
+            watch = Watch(built.summary)
+        _served[entry] = built, watch
     with suppress(OSError):  # A read-only cache still serves.
         os.utime(entry)
     return built
 
 
-def _read_manifest(entry: Path) -> tuple[Built, str] | None:
+def _read_manifest(entry: Path) -> Built | None:
     try:
         seal, _, content = (entry / "manifest").read_bytes().partition(b"\n")
     except (FileNotFoundError, NotADirectoryError):
@@ -103,30 +120,35 @@ def _read_manifest(entry: Path) -> tuple[Built, str] | None:
         raise _CorruptError("its manifest cannot be read") from None
     if seal.decode("latin-1") != _digest(entry.name.encode() + content):
         raise _CorruptError("its manifest does not match its checksum")
-    name, digest, recorded = json.loads(content)
+    head, _, dependencies_json = content.partition(b"\n")
+    name, digest, summary = json.loads(head)
     if checksum(entry / name) != digest:
         raise _CorruptError(f"{name} is missing or does not match its checksum")
-    if (dependencies := verified(recorded)) is None:
+    built = Built(entry / name, digest, Summary(*summary), dependencies_json)
+    if built.summary.holds():
+        return built
+    if (dependencies := verified(built.dependencies)) is None:
         return None
-    built = Built(entry / name, dependencies)
-    if dependencies is not recorded:  # Or files that were only touched would be read at every load.
-        with suppress(OSError, CompileError), _locked(entry, wait=False):
-            _write_manifest(built, digest)
-    return built, digest
+    built = Built.of(built.path, digest, dependencies)
+    # Or files that were only touched would be read at every load.
+    with suppress(OSError, CompileError), _locked(entry, wait=False):
+        _write_manifest(built)
+    return built
 
 
-def _write_manifest(built: Built, digest: str) -> None:
+def _write_manifest(built: Built) -> None:
     """The caller holds the lock."""
     entry = built.path.parent
-    content = json.dumps([built.path.name, digest, built.dependencies], separators=(",", ":")).encode()
+    content = b"%s\n%s" % (json.dumps([built.path.name, built.digest, built.summary]).encode(), built.dependencies_json)
     (entry / "unfinished.manifest").write_bytes(b"%s\n%s" % (_digest(entry.name.encode() + content).encode(), content))
     (entry / "unfinished.manifest").replace(entry / "manifest")
 
 
 def _publish(entry: Path, stem: str, suffix: str, dependencies: Dependencies) -> Built:
     digest = _digest((entry / f"unfinished{suffix}").read_bytes())
-    built = Built((entry / f"unfinished{suffix}").replace(entry / f"{stem}-{digest[:16]}{suffix}"), dependencies)
-    _write_manifest(built, digest)
+    path = (entry / f"unfinished{suffix}").replace(entry / f"{stem}-{digest[:16]}{suffix}")
+    built = Built.of(path, digest, dependencies)
+    _write_manifest(built)
     for other in entry.iterdir():
         is_spent = other.stem == "unfinished" or other.lstat().st_mtime < time.time() - _GRACE_SECONDS
         if is_spent and other.name not in (built.path.name, "manifest", "lock"):

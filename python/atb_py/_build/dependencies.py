@@ -11,11 +11,14 @@ import hashlib
 import os
 import stat
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from atb_py._backend import sdk_path
 from atb_py._build import programs
+from atb_py._native import core
 
 Signature = int
 Dependencies = dict[str, tuple[str, Signature | None]]
@@ -53,7 +56,7 @@ def verified(dependencies: Dependencies) -> Dependencies | None:
     """Return them with their paths' present signatures, or None if an answer has changed."""
     renewed: Dependencies = {}
     for asked, (expected, known) in dependencies.items():
-        if known is None or signature(asked.split("\0", 2)[1]) != known:
+        if known is None or signature(_path_of(asked)) != known:
             answer, present = ask(asked)
             if answer not in (expected, None):
                 return None
@@ -67,39 +70,45 @@ def installed_folders() -> tuple[str, ...]:
     return "/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/bin/../", "/lib/", "/lib64/", f"{sdk_path()}/"
 
 
-class Watch:
-    """Tells quickly whether dependencies that were just verified still hold.
+def _path_of(asked: str) -> str:
+    return asked.split("\0", 2)[1]
 
-    The system's and the SDK's files are most of them. Installers replace such files rather than write into them, so
-    their folders stand for them.
-    """
 
-    def __init__(self, dependencies: Dependencies) -> None:
-        installed = installed_folders()
-        self._signatures: dict[str, Signature | None] = {}
-        self._others: Dependencies = {}
-        for asked, (answer, known) in dependencies.items():
-            if known is None:
-                self._others[asked] = answer, known
-                continue
-            kind, path = asked.split("\0", 2)[:2]
-            if kind != "file" or not path.startswith(installed):
-                self._signatures[path] = known
-            elif (folder := path.rpartition("/")[0]) not in self._signatures:
-                self._signatures[folder] = settled_signature(folder)
+def without_folder(dependencies: Dependencies, folder: str) -> Dependencies:
+    """Leave out the questions about the paths within it."""
+    return {asked: result for asked, result in dependencies.items() if f"\0{folder}/" not in asked}
+
+
+class Summary(NamedTuple):
+    """Enough of a build's dependencies to tell that no path was touched, which is the usual case."""
+
+    paths: str
+    """A null character ends each."""
+    signatures: list[Signature | None]
+    unsigned: Dependencies
+    """The questions that must be asked every time."""
+
+    @staticmethod
+    def of(dependencies: Dependencies) -> Summary:
+        signed = [(_path_of(asked), known) for asked, (_, known) in dependencies.items() if known is not None]
+        unsigned = {asked: result for asked, result in dependencies.items() if result[1] is None}
+        return Summary.of_signatures(dict.fromkeys(signed), unsigned)
+
+    @staticmethod
+    def of_signatures(signed: Collection[tuple[str, Signature | None]], unsigned: Dependencies) -> Summary:
+        return Summary("".join(f"{path}\0" for path, _ in signed), [known for _, known in signed], unsigned)
+
+    def is_untouched(self) -> bool:
+        return core.path_signatures(os.fsencode(self.paths)) == self.signatures
 
     def holds(self) -> bool:
-        is_untouched = list(map(signature, self._signatures)) == list(self._signatures.values())
-        return is_untouched and verified(self._others) is not None
+        """If not, only ``verified`` can tell whether the build is current."""
+        return self.is_untouched() and verified(self.unsigned) is self.unsigned
 
 
 def signature(path: str | Path) -> Signature:
     """It is 0 if there is no such path."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return 0
-    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+    return core.path_signatures(os.fsencode(path) + b"\0")[0]
 
 
 def settled_signature(path: str | Path) -> Signature | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from atb_py._build import cache
+from atb_py._build.dependencies import without_folder
 
 
 class Unit(NamedTuple):
@@ -23,10 +24,13 @@ class Unit(NamedTuple):
     """It is reached only through its static initialisers, so it shares no name with any other unit."""
 
 
-def build_library(name: str, units: Sequence[Unit], *, link_flags: Sequence[str] = ()) -> Path:
+def build_library(
+    name: str, units: Sequence[Unit], *, link_flags: Sequence[str] = (), bundled_headers: str | None = None
+) -> Path:
     """Return the library in the cache, building it if need be. Different code always has a different path.
 
-    Headers found through ``-I`` are rewritten; those found through ``-isystem`` are not.
+    Headers found through ``-I`` are rewritten; those found through ``-isystem`` are not. ``bundled_headers`` is a
+    folder that changes only together with a linked library, so that a cached load need not look into it.
 
     Raises:
         CompileError: With the compiler's text.
@@ -35,6 +39,7 @@ def build_library(name: str, units: Sequence[Unit], *, link_flags: Sequence[str]
     def build(output: Path) -> cache.Dependencies:
         from atb_py._build.steps import write_library  # A cached load has no need of it.
 
-        return write_library(output, name, units, {}, link_flags)
+        dependencies = write_library(output, name, units, {}, link_flags)
+        return without_folder(dependencies, bundled_headers) if bundled_headers else dependencies
 
-    return cache.cached(f"{name}.so", [name, units, link_flags], build).path
+    return cache.cached(f"{name}.so", [name, units, link_flags, bundled_headers], build).path

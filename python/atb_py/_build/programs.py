@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 from collections.abc import Sequence
 
 from atb_py._errors import CompileError
@@ -34,6 +33,8 @@ def user_flags() -> list[str]:
 
 
 def _words_of(variable: str) -> list[str]:
+    import shlex
+
     try:
         return shlex.split(os.environ.get(variable, ""))
     except ValueError as error:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,8 +27,9 @@ def stamp() -> Stamp:
             f"{header} is missing. Only the host build of atb_py compiles kernels; for an NPU, write the operator "
             "with `atb-py export` and build it in ATB's tree"
         )
-    values = dict(re.findall(r'#define ATB_PY_SDK_(\w+) "?([\w.]+)', header.read_text(encoding="utf-8")))
-    return Stamp(values["VERSION"], int(values["CXX11_ABI"]))
+    lines = map(str.split, header.read_text(encoding="utf-8").splitlines())
+    values = {words[1]: words[-1] for words in lines if words[:1] == ["#define"]}
+    return Stamp(values["ATB_PY_SDK_VERSION"].strip('"'), int(values["ATB_PY_SDK_CXX11_ABI"]))
 
 
 def compile_flags() -> list[str]:

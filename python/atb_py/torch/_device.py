@@ -40,7 +40,7 @@ def enable_npu() -> None:
             raise ModuleNotFoundError("this atb_py runs on a real NPU, so install torch_npu", name="torch_npu")
         if (taken := torch._C._get_privateuse1_backend_name()) != "privateuseone":
             raise RuntimeError(f"enable_npu: PyTorch has room for one more device, and {taken!r} has taken it")
-        _library = ctypes.CDLL(str(_native.build("npu_device", [_native.SOURCES / "npu.cpp"], ["-O1"])))
+        _library = ctypes.CDLL(str(_native.build("npu_device", [_native.SOURCES / "npu.cpp"], ["-O1"], is_ours=True)))
         call("AtbPyRegisterNpu")
         _introduce()
 

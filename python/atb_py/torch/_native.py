@@ -33,12 +33,14 @@ def _require_same_abi() -> None:
         raise CompileError("PyTorch uses the new C++ string ABI, but atb_py was built with the old one; build it again")
 
 
-def build(name: str, sources: Sequence[Path], flags: Sequence[str]) -> Path:
+def build(name: str, sources: Sequence[Path], flags: Sequence[str], *, is_ours: bool = False) -> Path:
+    """Our own sources are for PyTorch as it was released, whose headers change only with its libraries."""
     _require_same_abi()
     includes = [word for folder in _INCLUDES for word in ("-isystem", str(folder))]
     options = ["-std=c++20", *includes, f"-I{SOURCES / 'include'}", *flags]
     link_flags = [*map(str, _LIBRARIES), "-Xlinker", "-rpath", "-Xlinker", str(_TORCH / "lib"), "-Wl,-z,defs"]
-    return build_library(name, [Unit(str(source), options) for source in sources], link_flags=link_flags)
+    units = [Unit(str(source), options) for source in sources]
+    return build_library(name, units, link_flags=link_flags, bundled_headers=str(_INCLUDES[0]) if is_ours else None)
 
 
 def print_cmake_settings(arch: str) -> None:
