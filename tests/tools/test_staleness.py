@@ -156,6 +156,18 @@ def test_what_cannot_be_traced_is_built_each_time(change, head, before, after):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(shutil.which("ccache") is None, reason="needs ccache")
+def test_ccache_hides_no_header_and_costs_no_build(change):
+    change({"$CXX": f"ccache {os.environ['REAL_CXX']}", "$CCACHE_DIR": "{}/../ccache", "$CCACHE_BASEDIR": "/"})
+    change({"$CPATH": "a:b", "b/k.h": ONE})
+    path = source("#include <k.h>\n#if 0\nk<<<1>>>();\n#endif")
+    built = build(path).stat().st_ctime_ns
+    assert (value(path), build(path).stat().st_ctime_ns) == (1, built)
+    change({"a/k.h": TWO})
+    assert value(path) == 2
+
+
+@pytest.mark.slow
 def test_the_time_of_day_is_that_of_the_load():
     path = source("#define K (__TIME__[6] * 256 + __TIME__[7])")
     first = value(path)

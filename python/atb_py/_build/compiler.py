@@ -24,8 +24,9 @@ def run_compiler(arguments: Sequence[str], generated: Path, subject: str) -> tup
     Raises:
         CompileError: With the compiler's text, under a line that names ``subject``.
     """
-    # ccache's direct mode does not see a header that would now be found earlier.
-    environment = os.environ | {"CCACHE_NODIRECT": "1"}
+    # ccache's direct mode does not see a header that would now be found earlier, and its base folder would respell
+    # the paths of the dependencies.
+    environment = os.environ | {"CCACHE_NODIRECT": "1", "CCACHE_BASEDIR": ""}
     with rewritten([*find_compiler(), *arguments], working_folder()) as command:
         result = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
     text = result.stderr.decode(errors="replace").replace(f"{generated}/", "").rstrip()
