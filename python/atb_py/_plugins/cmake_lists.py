@@ -19,7 +19,10 @@ _PIECE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _UNEXPANDED = re.compile(r"\$(?:ENV|CACHE)?\{[^}]*\}*|\$<[^>]*>*")
-_CHANGES_MEANING = re.compile(r"-(?:include|imacros|f(?:un)?signed-char|ffast-math|Ofast|fwrapv|fshort-enums)(?![\w-])")
+_OTHER_CHAR = "unsigned" if os.uname().machine == "x86_64" else "signed"
+_CHANGES_MEANING = re.compile(
+    rf"(?<![\w-])-(?:include|imacros|f{_OTHER_CHAR}-char|ffast-math|Ofast|fwrapv|fshort-enums)(?![\w-])"
+)
 _WITHOUT_EFFECT = ("cmake_minimum_required", "project", "message", "add_subdirectory")
 
 
