@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -224,6 +225,19 @@ def test_optional_headers_and_raw_strings_go_along(new, tmp_path, capsys):
     (source.folder / "sub/u.h").write_text('#if __has_include("../k.h")\n#endif\n')
     assert export(source, tmp_path / "tree", "--force") == 1
     assert "own/k.h is no longer the operator's" in capsys.readouterr().err
+
+
+def test_a_header_that_a_link_gives_two_paths_is_exported_once(new, tmp_path):
+    source = new().replace("struct MyOpParam", '#include "link/u.h"\n#include "../far/inner/u.h"\nstruct MyOpParam')
+    write(tmp_path, {"far/inner/u.h": '#pragma once\n#include "../k.h"\n', "far/k.h": "// Far", "my_op/k.h": "// Near"})
+    (source.folder / "link").symlink_to("../far/inner")
+    assert export(source, tmp_path / "tree") == 0
+
+    tiling = tmp_path / "tree/ops/my_op/kernel_implement/tiling"
+    first, second = re.findall(r'"(.*/u\.h)"', (tiling / "my_op_tiling.cpp").read_text())
+    assert first == second
+    (inner,) = re.findall(r'"(.*)"', (tiling / first).read_text())
+    assert ((tiling / first).parent / inner).read_text() == "// Far"
 
 
 def test_new_leaves_an_empty_folder_as_it_was_after_a_failure(tmp_path, monkeypatch):

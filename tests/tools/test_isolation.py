@@ -13,11 +13,17 @@ from support import f32
 
 X = np.linspace(-3, 3, 91, dtype=f32).reshape(7, 13)
 HELPERS = """
+#include <ctime>
 #include <vector>
 #include "more.h"
+struct tm;
 #define FACTOR @
 #define DEFINE_GETTER(name) inline int name() { return FACTOR; }
 DEFINE_GETTER(FromMacro)
+#ifdef __CCE_AICORE__
+__aicore__
+#endif
+inline int OnBothSides() { return @ + tm{}.tm_sec; }
 static int Plain(long value) { return value; }
 int Plain();
 int Plain() { return Plain(@); }
@@ -39,10 +45,10 @@ namespace detail {
 static int Sum()
 {
     return FromHeader() + FromMacro() + Plain() + variable + *&SHARED + Generic<int>() + Generic<long>() + (Box() + 0) +
-           ::detail::Table();
+           ::detail::Table() + OnBothSides();
 }
 """
-TERMS = 9
+TERMS = 10
 
 
 def released_tree(stem="Twice", factor=2):
@@ -117,6 +123,15 @@ def test_exported_helpers_stay_apart_in_an_ordinary_link(new, tmp_path):
 
 
 @pytest.mark.slow
+def test_helpers_that_cannot_be_moved_are_refused(new, tmp_path, capsys):
+    helper = "#include <cmath>\ninline double sqrt(int a, int b) { return sqrt(1.0 * a * b); }\n"
+    sources = [new(name).replace("// A section of", f"{helper}// A section of") for name in ("first", "second")]
+    assert [main(["export", str(source.folder), "--to", str(tmp_path / "tree")]) for source in sources] == [0, 1]
+    assert re.search(r"also defines sqrt, .* a namespace of its own", capsys.readouterr().err)
+    assert not (tmp_path / "tree/ops/second").exists()
+
+
+@pytest.mark.slow
 def test_a_header_may_have_the_name_of_a_generated_one(new):
     source = new().replace("struct MyOpTilingData", '#include "tiling_data.h"\nstruct MyOpTilingData')
     source.replace("using namespace", "#ifndef COMBINE\n#define COMBINE Add\n#endif\nusing namespace")
@@ -157,8 +172,6 @@ def test_parameters_that_would_take_anothers_header_are_refused(tmp_path, path, 
 
 def test_a_parents_definition_that_would_be_passed_over_is_refused(tmp_path):
     files = edited(released_tree(), "_tiling.cpp", "#include <vector>", "#ifdef PRECISE\n#endif")
-    parent = (
-        "project(p)\nadd_compile_options(-Wall -DUNUSED)\nadd_compile_definitions(PRECISE=1)\nadd_subdirectory(ops)"
-    )
+    parent = "project(no-include)\nadd_compile_options(-Wall -DUNUSED)\nadd_compile_definitions(PRECISE=1)\n"
     with pytest.raises(atb_py.CompileError, match=r"CMakeLists.txt:3: .*-DPRECISE would have no effect"):
         atb_py.load_operator(write(tmp_path, files, {"CMakeLists.txt": parent}))

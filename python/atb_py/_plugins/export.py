@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection
+import tempfile
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from atb_py._asc import SOURCE_SUFFIXES
-from atb_py._asc.tokens import decode, lex
+from atb_py._asc.tokens import decode, encode, lex
 from atb_py._backend import sdk_path
+from atb_py._build import compiler, programs, sdk
 from atb_py._errors import CompileError, param_error
-from atb_py._plugins import configs, entries, folders, helpers, one_file, transaction, wrapping
+from atb_py._plugins import configs, entries, folders, frame, helpers, one_file, transaction, wrapping
 from atb_py._plugins.declarations import declarations
 from atb_py._plugins.own_headers import FOLDER, OwnHeaders
 
@@ -60,15 +62,13 @@ def _plan(exported: _Export, target: Path, force: bool) -> dict[Path, bytes]:
         if path.startswith(FOLDER) and path not in exported.files and (home / path).exists():
             raise param_error(f"export: {home / path} is no longer the operator's, but would be included; remove it")
 
-    own_names = helpers.names(exported.files[path] for path in exported.authored)
-    taken = own_names & _names_beside(home) if own_names else own_names
+    params = wrapping.fill("params.h", NAME=name.upper(), struct=exported.param.strip("\n"))
     files = {}
-    for path, text in exported.files.items():
+    for path, text in _apart_from_others(exported, home, params).items():
         style = entries.Style.of(_content(home / path))
-        own_text = helpers.set_apart(text, taken, exported.stem) if path in exported.authored else text
-        files[home / path] = style.encode(style.with_line_ends(own_text))
+        files[home / path] = style.encode(style.with_line_ends(text))
     additions = {
-        wrapping.PARAMS_HEADER: wrapping.fill("params.h", NAME=name.upper(), struct=exported.param.strip("\n")),
+        wrapping.PARAMS_HEADER: params,
         _INI: configs.ops_info.to_ini(exported.section),
         _OP_LIST: f"{operation}:\n    {exported.stem}Kernel:\n        ascend910b: true\n",
     }
@@ -80,6 +80,40 @@ def _plan(exported: _Export, target: Path, force: bool) -> dict[Path, bytes]:
 
 def _content(path: Path) -> bytes:
     return path.read_bytes() if path.exists() else b""
+
+
+def _apart_from_others(exported: _Export, home: Path, params: str) -> dict[str, str]:
+    """Return the files, with a symbol of its own for each helper whose name another operator has too."""
+    own_names = helpers.names(exported.files[path] for path in exported.authored)
+    if not own_names or not (taken := own_names & _names_beside(home)):
+        return exported.files
+    moved = {path: helpers.set_apart(exported.files[path], taken, exported.stem) for path in exported.authored}
+    files = exported.files | moved
+    # Helpers are found without preprocessing, so the compiler has the last word.
+    if (error := _syntax_error(files, home.name, params)) and not _syntax_error(exported.files, home.name, params):
+        raise param_error(
+            f"export: another operator in {home.parent} also defines {', '.join(sorted(taken))}, and ATB links all "
+            f"into one library; put this operator's in a namespace of its own, since export cannot. With its attempt, "
+            f"{error}"
+        )
+    return files
+
+
+def _syntax_error(files: Mapping[str, str], name: str, params: str) -> CompileError | None:
+    with tempfile.TemporaryDirectory(prefix="atb_py-") as folder:
+        root = Path(folder)
+        placed = {f"ops/{name}/{path}": text for path, text in files.items()} | {wrapping.PARAMS_HEADER: params}
+        for path, text in placed.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(encode(text))
+        flags = [*sdk.compile_flags(), *frame.shared_flags(), *programs.user_flags(), "-fsyntax-only"]
+        sources = root / "ops" / name / "kernel_implement"
+        try:
+            compiler.run_compiler([*flags, f"{sources}/tiling/{name}_tiling.cpp"], root, "the host part")
+            compiler.run_compiler([*flags, *frame.KERNEL_FLAGS, f"{sources}/op_kernel/{name}.cpp"], root, "the kernel")
+        except CompileError as error:
+            return error
+    return None
 
 
 def _names_beside(home: Path) -> set[str]:

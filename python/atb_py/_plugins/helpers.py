@@ -19,7 +19,7 @@ _NOT_NAMES = frozenset({"__attribute__", "__declspec", "alignas", "decltype", "n
 class _Helper(NamedTuple):
     name: str
     is_shared: bool
-    """Whether it has a symbol that other sources can see."""
+    """Whether it defines a symbol that other sources can see."""
     start: int
     end: int
 
@@ -34,16 +34,34 @@ def set_apart(text: str, shared_names: Collection[str], stem: str) -> str:
     edits = []
     for helper in _helpers(text):
         if helper.name in shared_names:
-            edits.append(Edit(helper.start, helper.start, f"inline namespace Of{stem} {{ "))
+            gap = "\n" if text[helper.start] == "#" else " "
+            edits.append(Edit(helper.start, helper.start, f"inline namespace Of{stem} {{{gap}"))
             edits.append(Edit(helper.end, helper.end, " }"))
     return apply(text, edits)
 
 
 def _helpers(text: str) -> Iterator[_Helper]:
-    return _in_scope(lex(text).code, "")
+    lexed = lex(text)
+    openings: list[int] = []
+    conditionals: list[range] = []
+    for keyword, *_ in filter(None, lexed.directives):
+        if keyword.text in ("if", "ifdef", "ifndef"):
+            openings.append(text.rindex("#", 0, keyword.start))
+        elif keyword.text == "endif" and openings:
+            conditionals.append(range(openings.pop(), keyword.end))
+
+    for scope, declaration in _declarations(lexed.code, ""):
+        if declared := _declared_name(declaration):
+            start, end = declaration[0].start, declaration[-1].end
+            # Its first words, such as __aicore__, may stand under an #if of their own.
+            partial = [each for each in conditionals if start in each and end not in each]
+            is_for_device = not partial and any(token.text == "__aicore__" for token in declaration)
+            start = min((each.start for each in partial), default=start)
+            yield _Helper(scope + declared[0], declared[1] and not is_for_device, start, end)
 
 
-def _in_scope(tokens: Sequence[Token], scope: str) -> Iterator[_Helper]:
+def _declarations(tokens: Sequence[Token], scope: str) -> Iterator[tuple[str, Sequence[Token]]]:
+    """Yield each with the namespace that it is in."""
     start = 0
     while start < len(tokens):
         if (end := _declaration_end(tokens, start)) is None:
@@ -55,9 +73,9 @@ def _in_scope(tokens: Sequence[Token], scope: str) -> Iterator[_Helper]:
             if name.startswith("Of") and words[0] == "inline":
                 continue
             if name not in ("", "std"):
-                yield from _in_scope(declaration[words.index("{") + 1 : -1], f"{scope}{name}::")
-        elif declared := _declared_name(declaration):
-            yield _Helper(scope + declared[0], declared[1], declaration[0].start, declaration[-1].end)
+                yield from _declarations(declaration[words.index("{") + 1 : -1], f"{scope}{name}::")
+        else:
+            yield scope, declaration
 
 
 def _declaration_end(tokens: Sequence[Token], start: int) -> int | None:
@@ -112,4 +130,7 @@ def _declared_name(declaration: Sequence[Token]) -> tuple[str, bool] | None:
     is_function = head[-1] == "operator" or words[len(head) : len(head) + 1] == ["("]
     is_constant = "constexpr" in head or ("const" in head and "*" not in head)
     is_local = is_constant and not is_function and {"inline", "extern", "template"}.isdisjoint(head)
-    return head[-1], not is_local and {"static", "__aicore__"}.isdisjoint(head)
+    # What is only declared here may be a library's.
+    needs_body = "extern" in head or (len(head) > 1 and head[-2] in _CLASS_KEYS)
+    is_defined = not needs_body or "{" in words or "=" in words
+    return head[-1], is_defined and not is_local and "static" not in head

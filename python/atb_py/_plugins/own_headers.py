@@ -24,6 +24,7 @@ class OwnHeaders:
         self.unfound: set[str] = set()
         """Where the headers that were looked for in vain would lie, within the operator's folder."""
         self._macros: set[str] = set()
+        self._spellings = {source: source}
         new = {source}
         while new:
             self._texts |= {path: decode(path.read_bytes()) for path in sorted(new)}
@@ -47,8 +48,10 @@ class OwnHeaders:
         found = find_header(reference[2], [includer.parent, self._source.parent])
         if found is None:
             return None
-        plain = Path(os.path.normpath(found))  # This differs if ".." follows a symbolic link.
-        return plain if plain.exists() and plain.samefile(found) else Path(found).resolve()
+        real = Path(found).parent.resolve() / Path(found).name
+        plain = Path(os.path.normpath(found))  # This lies elsewhere if ".." follows a symbolic link.
+        # A header that is reached by two paths is exported once, or "#pragma once" would see two.
+        return self._spellings.setdefault(real, plain if plain.parent.resolve() == real.parent else real)
 
     def _placed(self, header: Path) -> str:
         return f"{FOLDER}/{os.path.relpath(header, self._base)}"

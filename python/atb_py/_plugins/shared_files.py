@@ -104,7 +104,7 @@ class SharedFiles:
     def headers(self) -> dict[str, str]:
         """The shared headers with the plugin's additions, under ``shared/``."""
         own = [*declarations(self._edited), *(found for path in self._param_headers for found in self._types[path])]
-        # The SDK's struct of the same name steps aside.
+        # Rename the built-in struct of the same name, so that the plugin can define its own.
         names = sorted({found.name.split("::")[2] for found in own if re.fullmatch(r"atb::infer::\w+", found.name)})
         infer = [
             "#pragma once",
