@@ -232,6 +232,64 @@ def test_a_negative_index_fails_in_our_operators_and_in_pytorchs():
             run_model(model, *inputs)
 
 
+def test_the_classes_of_pytorchs_operators_are_checked():
+    def forward(hot, targets, bag, table):
+        nn = torch.nn.functional
+        return nn.one_hot(hot, 5), nn.cross_entropy(table, targets, ignore_index=-7), nn.embedding_bag(bag, table)
+
+    good = torch.tensor([4, 0]), torch.tensor([1, -7, 0]), torch.tensor([[0, 2]])
+
+    model = check(Model(forward, table=torch.randn(3, 2)), good)
+
+    for position, bad in ((0, [-1, 0]), (0, [5, 0]), (1, [1, -1, 0]), (2, [[0, -1]])):
+        with pytest.raises(RUN_ERRORS):
+            run_model(model, *good[:position], torch.tensor(bad), *good[position + 1 :])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16, torch.int32])
+def test_the_tails_of_pytorchs_functions(dtype):
+    functions = [torch.sigmoid, torch.log1p, torch.expm1]
+    functions += [torch.nn.functional.silu, torch.nn.functional.logsigmoid] * dtype.is_floating_point
+    sizes = torch.tensor([0, 1e-20, 1e-7, 3e-4, 0.3, 0.5, 1, 6, 20, 60, *[torch.inf] * dtype.is_floating_point])
+    x = torch.cat((sizes, -sizes)).to(dtype)
+
+    model = export(Model(lambda x: [function(x) for function in functions]), (x,))
+
+    for actual, function in zip(run_model(model, x), functions, strict=True):
+        expected = function(x.double()).to(function(x).dtype)
+        tolerance = 8 * torch.finfo(expected.dtype).eps
+        np.testing.assert_allclose(actual.astype(np.float64), expected.double(), rtol=tolerance)
+
+
+def checked_sum(x):
+    torch._check(x.shape[0] <= 10)
+    return x.sum(0)
+
+
+@pytest.mark.parametrize(
+    ("function", "rows"),
+    [
+        (lambda x: torch.stack([piece.sum(0) for piece in x.split(4)]), 12),
+        (lambda x: x.narrow(0, 1, 4), 3),
+        (lambda x: x.narrow(0, -4, 2), 3),
+        (checked_sum, 11),
+    ],
+    ids=["split", "narrow", "narrow_from_the_end", "check"],
+)
+def test_a_size_that_pytorch_treats_otherwise_fails(function, rows):
+    model = check(Model(function), (torch.randn(8, 3),), (torch.randn(7, 3),))
+
+    with pytest.raises(RUN_ERRORS):
+        run_model(model, torch.randn(rows, 3))
+
+
+def test_a_registered_operator_in_a_branch_with_dynamic_sizes():
+    sine = atb_py.torch.register("exported::branch_sine", lambda x: atb_py.functional.sin(x))
+    model = Model(lambda x: torch.cond(x.sum() > 0, lambda x: sine(x), lambda x: ops.cos(x), (x,)))
+
+    check(model, (torch.rand(4, 3),), (-torch.rand(5, 3),))
+
+
 def test_a_size_that_takes_another_branch_fails():
     def forward(x):
         y = x.view(-1, 2, 2).transpose(0, 1).reshape(2, -1)  # PyTorch guards this too, but it serves every size.

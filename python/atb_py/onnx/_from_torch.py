@@ -29,6 +29,7 @@ from atb_py.onnx._errors import ExportError
 from atb_py.onnx._names import unique
 from atb_py.onnx._torch_call import TorchCall, is_composite, is_ours_to_translate
 from atb_py.onnx._torch_guards import SizeConditions, recording_branches, refuse_negative_indices
+from atb_py.onnx._torch_tails import DECOMPOSITIONS
 from atb_py.onnx._translator import Translator
 
 _DOMAIN = "atb_py.export"
@@ -137,7 +138,7 @@ def _tracing(tracer: Any) -> Iterator[None]:
 
 def _make_functional(program: Any, translator: Translator, cleanup: ExitStack) -> Any:
     """Return the program with stand-ins and without writes. Composite operators unfold, and may reveal more calls."""
-    composites = {}
+    decompositions = dict(DECOMPOSITIONS)
     for module, node in _nodes(program):
         if str(node.target).startswith("auto_functionalized"):
             raise ExportError(
@@ -147,7 +148,7 @@ def _make_functional(program: Any, translator: Translator, cleanup: ExitStack) -
         if not is_ours_to_translate(node.target, translator):
             continue
         if is_composite(node.target) and node.target.name() not in translator.translations:
-            composites[node.target] = torch.export.default_decompositions()[node.target]
+            decompositions[node.target] = torch.export.default_decompositions()[node.target]
             continue
         number = next(_numbers)
         _calls[number] = TorchCall(node, translator)
@@ -155,7 +156,7 @@ def _make_functional(program: Any, translator: Translator, cleanup: ExitStack) -
         node.target = _stand_in_for(_calls[number], number)
         module.recompile()
     try:
-        program = program.run_decompositions(composites)
+        program = program.run_decompositions(decompositions)
     except RuntimeError as error:
         if "is mutated in the forward" not in str(error):
             raise

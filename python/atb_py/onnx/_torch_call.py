@@ -42,6 +42,13 @@ def is_composite(op: Any) -> bool:
     return bool(op.has_kernel_for_dispatch_key(torch.DispatchKey.CompositeImplicitAutograd))
 
 
+def by_name(schema: Any, args: Any, kwargs: Any) -> dict[str, Any]:
+    """Return all the arguments of a call, with their defaults."""
+    given = dict(zip((a.name for a in schema.arguments), args, strict=False)) | dict(kwargs)
+    values = {a.name: given.get(a.name, a.default_value) for a in schema.arguments}
+    return {name: list(x) if isinstance(x, (list, tuple)) else x for name, x in values.items()}
+
+
 def _written(schema: Any) -> list[str]:
     return [a.name for a in schema.arguments if a.alias_info is not None and a.alias_info.is_write]
 
@@ -67,7 +74,7 @@ class TorchCall:
         self._op: Any = node.target
         self._translator, self._schema, self._atb = translator, self._op._schema, _atb_operator(self._op)
         self._name = self._op.name()
-        self._arguments = self._by_name(*torch.fx.map_arg((node.args, node.kwargs), lambda x: x.meta["val"]))
+        self._arguments = by_name(self._schema, *torch.fx.map_arg((node.args, node.kwargs), lambda x: x.meta["val"]))
         self._returned = node.meta.get("val")
         new = [x for x, result in self._returns(self._returned) if result.alias_info is None]
         if any(not isinstance(x, torch.Tensor) for x in pytree.tree_leaves(new) if x is not None) or any(
@@ -88,7 +95,7 @@ class TorchCall:
 
     def replay(self, run: Callable[[list[Any]], Sequence[Any]], args: Any, kwargs: Any) -> Any:
         """Make the call, with ``run`` as the pure function."""
-        arguments = self._by_name(args, kwargs)
+        arguments = by_name(self._schema, args, kwargs)
         inputs = [
             x if isinstance(old, torch.Tensor) else torch.scalar_tensor(x, dtype=_SYMBOLS[type(old)])
             for x, old in zip(pytree.tree_leaves(arguments), pytree.tree_leaves(self._arguments), strict=True)
@@ -146,11 +153,6 @@ class TorchCall:
                     f"{value.dtype} {list(value.example.shape)} for these arguments"
                 )
         return values
-
-    def _by_name(self, args: Any, kwargs: Any) -> dict[str, Any]:
-        given = dict(zip((a.name for a in self._schema.arguments), args, strict=False)) | dict(kwargs)
-        values = {a.name: given.get(a.name, a.default_value) for a in self._schema.arguments}
-        return {name: list(x) if isinstance(x, (list, tuple)) else x for name, x in values.items()}
 
     def _returns(self, returned: Any) -> list[tuple[Any, Any]]:
         """Pair each result with its entry in the schema."""

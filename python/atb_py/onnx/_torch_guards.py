@@ -22,14 +22,18 @@ from atb_py.onnx._builder import Builder
 from atb_py.onnx._errors import ExportError
 from atb_py.onnx._guards import declare_input, fail_unless, guarded
 from atb_py.onnx._sizes import named
+from atb_py.onnx._torch_call import by_name
 from atb_py.onnx._values import Value, constant
 
 # The position of the indices in the operators that refuse a negative one, which ONNX would count from the end.
 _INDEX_ARGUMENTS = {
-    "aten::embedding": 1,
+    "aten::one_hot": 0,
+    **{f"aten::{name}": 1 for name in ("embedding", "embedding_bag", "cross_entropy_loss", "nll_loss", "nll_loss_nd")},
     **{f"aten::{name}": 2 for name in ("gather", "index_select", "index_add", "index_copy")},
     **{f"aten::{name}": 2 for name in ("scatter", "scatter_add", "scatter_reduce")},
 }
+# The modules between the code that asks about a size, as with ``if`` or torch._check, and the answer.
+_ASKING_FOR_OTHERS = ("torch", "torch.fx.experimental.sym_node", "torch.fx.experimental.symbolic_shapes")
 _FUNCTIONS: dict[str, Callable[[Value, Value], Value]] = {
     "Add": operator.add,
     "Mul": operator.mul,
@@ -55,15 +59,28 @@ def refuse_negative_indices(module: torch.fx.GraphModule) -> None:
     aten, graph = torch.ops.aten, module.graph
     for node in list(graph.nodes):
         name = node.target._schema.name if hasattr(node.target, "_schema") else ""
-        if (position := _INDEX_ARGUMENTS.get(name.removesuffix("_"))) is not None:
-            indices = node.args[position]
-            with graph.inserting_before(node):
-                is_negative = graph.call_function(aten.lt.Scalar, (indices, 0))
-                too_large = torch.iinfo(indices.meta["val"].dtype).max
-                node.update_arg(
-                    position, graph.call_function(aten.masked_fill.Scalar, (indices, is_negative, too_large))
-                )
+        position = _INDEX_ARGUMENTS.get(name.removesuffix("_"))
+        if position is None:
+            continue
+        indices, options = node.args[position], _arguments(node)
+        dtype, device = indices.meta["val"].dtype, indices.meta["val"].device
+        if not dtype.is_signed or dtype.is_floating_point:  # A loss also takes probabilities.
+            continue
+        with graph.inserting_before(node):
+            is_bad = graph.call_function(aten.lt.Scalar, (indices, 0))
+            if "ignore_index" in options:
+                counts = graph.call_function(aten.ne.Scalar, (indices, options["ignore_index"]))
+                is_bad = graph.call_function(aten.logical_and.default, (is_bad, counts))
+            checked = graph.call_function(aten.masked_fill.Scalar, (indices, is_bad, torch.iinfo(dtype).max))
+            if options.get("num_classes", -1) != -1:  # OneHot takes any index, but a look-up does not.
+                classes = graph.call_function(aten.arange.default, (options["num_classes"],), {"device": device})
+                checked = graph.call_function(aten.index.Tensor, (classes, [checked]))
+            node.update_arg(position, checked)
     module.recompile()
+
+
+def _arguments(node: Any) -> dict[str, Any]:
+    return by_name(node.target._schema, node.args, node.kwargs)
 
 
 @contextmanager
@@ -83,7 +100,8 @@ def recording_branches(model: torch.nn.Module) -> Iterator[list[Any]]:
     def evaluate(environment: Any, node: Any, *args: Any, **kwargs: Any) -> Any:
         answer = type(environment).evaluate_sym_node(environment, node, *args, **kwargs)
         fact = (node.expr if answer else ~node.expr) if node.pytype is bool else sympy.Eq(node.expr, answer)
-        if _may_decide_results(fact, sys._getframe(1)):
+        # Even PyTorch asks for a number only where it matters, such as for how many pieces a split has.
+        if node.pytype is int or _may_decide_results(fact, sys._getframe(1)):
             branches.append(fact)
         return answer
 
@@ -93,7 +111,7 @@ def recording_branches(model: torch.nn.Module) -> Iterator[list[Any]]:
 
 def _may_decide_results(fact: Any, frame: FrameType) -> bool:
     callers = (caller for caller, _ in traceback.walk_stack(frame))
-    asker = next(x for x in callers if x.f_globals.get("__name__") not in ("torch", "torch.fx.experimental.sym_node"))
+    asker = next(x for x in callers if x.f_globals.get("__name__") not in _ASKING_FOR_OTHERS)
     if str(asker.f_globals.get("__name__")).partition(".")[0] in ("torch", "atb_py"):
         return False
     # Libraries such as transformers take short cuts for one token or one sequence, which the general path serves too.
@@ -111,7 +129,8 @@ class SizeConditions:
                 if isinstance(size, torch.SymInt):
                     for symbol in (size.node._expr, size.node.expr):  # Before and after equal sizes were merged.
                         self._axes.setdefault(symbol, (node.name, axis))
-        conditions = dict.fromkeys([*branches, *_declared_ranges(program.range_constraints, dynamic_shapes)])
+        ranges = _declared_ranges(program.range_constraints, dynamic_shapes)
+        conditions = dict.fromkeys([*branches, *ranges, *_narrowed_ranges(program.graph)])
         self._conditions = [x for x in conditions if x.free_symbols and x.free_symbols <= set(self._axes)]
 
     def enforce(self, graph: ir.Graph) -> None:
@@ -147,6 +166,16 @@ def _declared_ranges(ranges: Mapping[Any, Any], dynamic_shapes: Any) -> Iterator
                 yield sympy.Ge(symbol, bounds.lower, evaluate=False)
             if bounds.upper.is_Integer:
                 yield sympy.Le(symbol, bounds.upper, evaluate=False)
+
+
+def _narrowed_ranges(graph: torch.fx.Graph) -> Iterator[Any]:
+    """ONNX's Slice would give less where narrow refuses."""
+    for node in graph.find_nodes(op="call_function", target=torch.ops.aten.narrow.default):
+        x, axis, start, length = torch.fx.map_arg(tuple(_arguments(node).values()), lambda each: each.meta["val"])
+        is_from_end = isinstance(start, int) and start < 0
+        fits = (-start if is_from_end else start + length) <= x.shape[axis]
+        if isinstance(fits, torch.SymBool):
+            yield fits.node.expr
 
 
 def _evaluate(term: Any, sizes: Mapping[Any, Value], rule: str) -> Value:
