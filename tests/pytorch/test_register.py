@@ -170,6 +170,29 @@ def test_hidden_writes_of_an_operation_and_of_pytorch():
         register("user::hidden(Tensor x) -> Tensor", lambda x: f.sin(x.mul_(2)))(total)
 
 
+def test_a_write_is_noticed_after_an_update_of_the_operation():
+    product = atb_py.Operation("LinearOperation", {"hasBias": True})
+    op = register("user::updated(Tensor x, Tensor w, Tensor last) -> Tensor", lambda *inputs: product(*inputs))
+    x, weight, bias, total = half(5, 24), half(9, 24), half(9), torch.zeros(5, 9)
+    assert_results(op(x, weight, bias), [x.double() @ weight.double().T + bias])
+
+    product.update({"hasBias": False, "enAccum": True})
+
+    with raises_status("PARAM", "writes to last"):
+        op(x, weight, total)
+    assert not total.any()
+
+
+def test_a_graphs_results_are_new_tensors():
+    x, weight = torch.randn(4, 6), torch.randn(6)
+    op = register("user::graph_aliases", lambda x: (x, x.reshape(-1), total := f.add(x, weight), total, weight))
+
+    tensors = [x, weight, *op(x)]
+
+    assert_results(tensors[2:], [x, x.flatten(), x + weight, x + weight, weight])
+    assert len({tensor.untyped_storage().data_ptr() for tensor in tensors}) == len(tensors)
+
+
 def test_results_are_new_tensors():
     x, weight = torch.randn(4, 6), torch.randn(5)
 

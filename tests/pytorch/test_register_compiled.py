@@ -37,16 +37,19 @@ def test_a_guessed_shape_is_guarded_at_every_size(backend):
 
 
 @pytest.mark.parametrize("recorder", ["export", "decomposed_export", "symbolic_make_fx"])
-def test_a_recorded_program_checks_the_guess(recorder):
-    model, reference = first_rows(lambda rows: min(rows, 100_000))
+@pytest.mark.parametrize(
+    "rows_of", [lambda rows: min(rows, 100_000), lambda rows: 2 + rows // 100_000], ids=["dynamic", "constant"]
+)
+def test_a_recorded_program_checks_the_guess(recorder, rows_of):
+    model, reference = first_rows(rows_of)
     recorded, x = RECORDERS[recorder](model, torch.ones(8, 2)), torch.rand(13, 2)
 
     torch.testing.assert_close(recorded(x), reference(x))
-    with pytest.raises(RuntimeError, match=r"sizes mismatch|Runtime assertion failed"):
+    with pytest.raises(RuntimeError, match="sizes mismatch"):
         recorded(torch.ones(60_000, 2))
 
 
-def test_compiled_code_follows_the_functions_variables_or_raises():
+def test_compiled_code_follows_the_functions_variables():
     settings = {"factor": 2.0, "rows": 3}
     op = register(
         "compiled::live(Tensor x) -> Tensor",
@@ -58,9 +61,71 @@ def test_compiled_code_follows_the_functions_variables_or_raises():
     for settings["factor"] in (2.0, 3.0):
         assert gradient(model, x).tolist() == [2 * settings["factor"] ** 2] * 3 + [0]
     settings["rows"] = 2
-    with pytest.raises(RuntimeError, match="sizes mismatch"):
-        gradient(model, x)
-    assert compiled(lambda x: op(x) / len(op(x)))(x).tolist() == [1.5, 1.5]
+    assert gradient(model, x).tolist() == [18, 18, 0, 0]
+
+
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+@pytest.mark.parametrize("schema", ["reads(Tensor x)", "writes(Tensor(a!) x)"])
+def test_a_variable_that_decides_a_shape_or_a_dtype(schema, backend):
+    rows, dtype, x = 3, torch.float16, torch.arange(7.0)
+    op = register(f"compiled::{schema} -> Tensor", lambda x: f.cast(f.crop(x, [0], [rows]), dtype))
+
+    def mean(x):
+        kept = op(x)
+        return kept.sum().float() / len(kept) + (kept.dtype == torch.bfloat16)
+
+    model = compiled(mean, backend)
+    for rows, dtype in ((3, torch.float16), (5, torch.float16), (5, torch.bfloat16), (3, torch.float16)):
+        assert model(x) == x[:rows].mean() + (dtype == torch.bfloat16)
+
+
+GLOBAL_FACTOR = 1.0
+
+
+@pytest.mark.filterwarnings("error:Dynamo does not know how to trace")
+def test_assignments_inside_a_compiled_function():
+    cell, table, layer = 1.0, {"factor": 1.0}, torch.nn.Identity()
+    layer.factor, layer.calls = 1.0, 0
+    op = register(
+        "compiled::assigned(Tensor x) -> Tensor",
+        lambda x: f.multiply(x, GLOBAL_FACTOR * cell * table["factor"] * layer.factor),
+    )
+
+    def model(x):
+        global GLOBAL_FACTOR
+        nonlocal cell
+        GLOBAL_FACTOR = 2.0
+        first = op(x)
+        cell = 3.0
+        second = op(x)
+        table["factor"] = 5.0
+        third = op(x)
+        layer.factor = 7.0
+        return torch.cat((first, second, third, op(x)))
+
+    def unrelated(x):
+        layer.calls += 1
+        y = op(x)
+        layer.factor = 1.0
+        return y
+
+    with pytest.raises(RuntimeError, match="reads GLOBAL_FACTOR, which the compiled function has changed"):
+        compiled(model)(torch.ones(1))
+    assert torch.compile(model, backend="aot_eager")(torch.ones(1)).tolist() == [2, 6, 30, 210]
+    assert compiled(unrelated)(torch.ones(1)).tolist() == [210]
+
+
+def test_a_variable_that_becomes_a_parameter():
+    x, weight = half(3, 16), half(16, 16)
+    op = register("compiled::rebound(Tensor x) -> Tensor", lambda x: f.linear(x, weight))
+    model = compiled(lambda x: op(x))
+
+    for _ in range(2):
+        weight = half(16, 16)
+        assert_results(model(x), [x.double() @ weight.double().T])
+    weight = torch.nn.Parameter(half(16, 16))
+    with pytest.raises(RuntimeError, match="captured a tensor that requires grad"):
+        model(x)
 
 
 EDITED = """
@@ -146,6 +211,17 @@ def test_tracing_has_no_side_effects():
         compiled(lambda x: noisy(x) - noisy(x))(x)
     assert not calls.any()
     assert compiled(lambda x: own(x))(x).tolist() == [7] * 5
+
+
+def test_a_second_derivative_through_compiled_code_is_not_dropped():
+    op = register("compiled::sine", lambda x: f.sin(x), backward=lambda grad, x: grad * x.cos())
+    x = torch.ones(3, requires_grad=True)
+
+    (slope,) = torch.autograd.grad(compiled(lambda x: op(x))(x).sum(), x, create_graph=True)
+
+    torch.testing.assert_close(slope, x.cos())
+    with pytest.raises(RuntimeError, match="double backward"):
+        (slope * x).sum().backward()
 
 
 def test_a_missing_gradient_raises_only_in_the_backward_pass():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from atb_py._errors import param_error
 from atb_py._trace import Tracer
 from atb_py.torch._compiling import Compilation
 from atb_py.torch._no_gradient import tensors_in, written_in
+from atb_py.torch._operator import BoundFunction
+from atb_py.torch._sizes import REFUSALS
+from atb_py.torch._variables import remembered
 
 
 def refuse_gradient(name: str, values: Any) -> None:
@@ -55,21 +59,37 @@ def _hidden_write(name: str) -> Exception:
     )
 
 
-def check(name: str, tracer: Tracer, trace: Callable[[], Tracer], compilation: Compilation, graph: Any) -> None:
+def check(
+    function: BoundFunction, tracer: Tracer, trace: Callable[[], Tracer], compilation: Compilation, graph: Any
+) -> None:
     """Refuse what compiled code would get wrong. ``graph`` is torch.compile's, or None in an export."""
+    name = function.operator.name
     if written := _written(tracer):
         # An array that the function makes for itself is at another address in a second trace.
         again = trace()
         if not set(map(_address, written)).isdisjoint(map(_address, _written(again))):
             raise _hidden_write(name)
-    captured = tensors_in(list(tracer.constants.values()))
+    captured = _tensors_of(tracer)
     if graph is None or not captured:
         return
     refuse_gradient(name, captured)
     if torch.is_grad_enabled():
         reason = f"a tensor that {name} has captured now requires grad"
-        compilation.guard((name, *map(id, captured)), lambda: not any(x.requires_grad for x in captured), (), reason)
+        present = remembered(partial(_present_tensors, trace), function.operator.function)
+        compilation.guard((name, *map(id, captured)), lambda: not any(x.requires_grad for x in present()), (), reason)
     _refuse_changes(name, captured, graph)
+
+
+def _tensors_of(tracer: Tracer) -> list[Tensor]:
+    return tensors_in(list(tracer.constants.values()))
+
+
+def _present_tensors(trace: Callable[[], Tracer]) -> list[Tensor]:
+    """If the function fails now, the call itself will say why."""
+    try:
+        return _tensors_of(trace())
+    except REFUSALS:
+        return []
 
 
 def _refuse_changes(name: str, captured: Sequence[Tensor], graph: Any) -> None:

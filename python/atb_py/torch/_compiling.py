@@ -54,9 +54,13 @@ class Compilation:
             return
         self._guarded.add(identity)
 
+        def holds_if_known(*values: Any) -> bool:
+            """Inside another trace, as torch.cond is in an export, sizes are symbols, and that trace checks them."""
+            return not all(isinstance(value, int) for value in values) or holds(*values)
+
         def build(builder: Any, guard: Any) -> None:
             texts = [LoggingShapeGuardPrinter(node.shape_env.var_to_sources).doprint(node.expr) for node in nodes]
-            names = {**guards._get_closure_vars(), "___holds": holds}
+            names = {**guards._get_closure_vars(), "___holds": holds_if_known}
             builder.add_python_lambda_leaf_guard_to_root([f"___holds({', '.join(texts)})"], [reason], names)
 
         guards.install_guard(source.GlobalStateSource().make_guard(build))
@@ -72,27 +76,20 @@ def dynamo_graph() -> Any:
     return None if translator is None or translator.output.export else translator.output
 
 
+def hide_from_dynamo(*kernels: Any) -> None:
+    """Where a compiled function falls back on Python, torch.compile would go on to trace our kernels themselves."""
+    frames: Any = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    for kernel in kernels:
+        frames.set_code_exec_strategy(kernel.__code__, frames._FrameExecStrategy(skip, skip))
+
+
 def refuse_if_dropped(schema: Any) -> None:
     if not schema.returns and not schema.is_mutable and Compilation.current():
         raise param_error(
             f"{schema.name}: returns nothing and writes no argument, so a compiler would drop it; "
             "mark what it writes, as in Tensor(a!)"
         )
-
-
-def checked_in_export(size: Any) -> Any:
-    """Return a result's size as one that depends on data, and is claimed to equal ``size``.
-
-    An exported program has no guards, but it checks such claims as it runs.
-    """
-    if isinstance(size, int) or size.node.expr.is_number:
-        return size
-    unknown = torch.library.get_ctx().new_dynamic_size()
-    shapes, symbol = size.node.shape_env, unknown.node.expr
-    bounds = shapes.var_to_range[symbol]
-    torch._check(unknown == size)  # type: ignore[no-untyped-call]
-    shapes.var_to_range[symbol] = bounds  # Tracing takes sizes to be at least 2, which must not be checked too.
-    return shapes.create_symintnode(symbol, hint=size.node.hint)
 
 
 @cache

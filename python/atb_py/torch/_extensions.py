@@ -18,7 +18,7 @@ from atb_py._build import cache
 from atb_py._build.dependencies import checksum
 from atb_py._errors import CompileError, param_error
 from atb_py.torch import _device, _native, _no_gradient
-from atb_py.torch._compiling import refuse_if_dropped
+from atb_py.torch._compiling import hide_from_dynamo, refuse_if_dropped
 
 _lock = threading.Lock()
 _loaded: dict[str, Path] = {}
@@ -122,6 +122,7 @@ def _refuse_backward(name: str) -> None:
             return torch.library.get_kernel(operator, "AutogradCPU").call_boxed(keys, *args, **kwargs)
         return refuse(keys, *args, **kwargs)
 
+    hide_from_dynamo(kernel)
     library: Any = torch.library.Library(operator.namespace, "IMPL")  # type: ignore[no-untyped-call]
     library.impl(operator, kernel, "AutogradPrivateUse1", with_keyset=True)
     _libraries.append(library)

@@ -10,6 +10,8 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.utils import _pytree as pytree
 
+from atb_py.torch._compiling import hide_from_dynamo
+
 _internals: Any = torch._C
 _library: Any = torch.library.Library("atb_py_internal", "FRAGMENT")  # type: ignore[no-untyped-call]
 
@@ -43,10 +45,10 @@ def written_in(schema: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list
 
 def needs_gradient(name: str, inputs: Sequence[Tensor]) -> bool:
     """Return whether autograd must record a call. The other ways to differentiate it are refused."""
-    tangents = (forward_ad.unpack_dual(tensor).tangent for tensor in inputs)  # type: ignore[no-untyped-call]
-    if forward_ad._current_level >= 0 and any(tangent is not None for tangent in tangents):
+    unpack_dual: Any = forward_ad.unpack_dual
+    if forward_ad._current_level >= 0 and any(unpack_dual(tensor).tangent is not None for tensor in inputs):
         raise NotImplementedError(f"{name} has no forward-mode gradient (jvp); use backward(), or detach its inputs")
-    is_needed = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs)
+    is_needed: bool = torch.is_grad_enabled() and _internals._any_requires_grad(*inputs)
     if is_needed and _internals._are_functorch_transforms_active():
         raise NotImplementedError(f"{name} cannot be differentiated by torch.func; use torch.autograd.grad")
     return is_needed
@@ -71,6 +73,8 @@ def call_without_gradient(
         others = [source for source in sources if source is not tensor]
         return _NoGradient.apply(tensor, is_written, message, *others)  # type: ignore[no-untyped-call]
 
+    if not written and isinstance(results, Tensor):  # The usual case, for which pytree is slow.
+        return attach(results)
     for tensor in written:
         attach(tensor)
     return pytree.tree_map_only(Tensor, lambda x: x if any(x is each for each in written) else attach(x), results)
@@ -106,4 +110,5 @@ def autograd_kernel(operator: Any, cure: str) -> Callable[..., Any]:
         inputs, written = tensors_in((args, kwargs)), written_in(operator._schema, args, kwargs)
         return call_without_gradient(operator.name(), cure, run, inputs, written)
 
+    hide_from_dynamo(kernel)
     return kernel

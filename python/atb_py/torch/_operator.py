@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -19,9 +19,12 @@ from atb_py._errors import dtype_error, param_error, shape_error
 from atb_py._native import core
 from atb_py._operation import Operation
 from atb_py._tensor import Shape, Tensor, TensorDesc
-from atb_py._trace import Tracer
 from atb_py.torch import _formats, _sizes
+from atb_py.torch._compiling import hide_from_dynamo
 from atb_py.torch._no_gradient import call_without_gradient, needs_gradient, tensors_in, written_in
+
+if TYPE_CHECKING:
+    from atb_py._trace import Tracer
 
 VARIANTS = ("inplace", "out")
 _NUMBERS: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
@@ -82,10 +85,9 @@ class TorchOperator:
         self._names = [argument.name for argument in arguments]
         self._defaults = [argument.default_value for argument in arguments if not argument.kwarg_only]
         self._keyword_defaults = {a.name: a.default_value for a in arguments if a.kwarg_only and a.has_default_value()}
-        self.function, self._backward = function, backward
-        self._takes_out = isinstance(function, Operation) or "out" in inspect.signature(function).parameters
-        is_plain = not self._nz and not any(argument.has_default_value() for argument in arguments)
-        self._call = function if is_plain else self._complete_and_call
+        self._is_plain = not nz and not any(argument.has_default_value() for argument in arguments)
+        self._remember: _sizes.Cache | None = None  # Only for a function that reads variables.
+        self._set_functions(function, backward)
         self._result_count = len(self.schema.returns)
         self._out_names = ["out"] if self._result_count == 1 else [f"out{i}" for i in range(self._result_count)]
 
@@ -110,6 +112,12 @@ class TorchOperator:
             positional = [text.replace("Tensor ", "Tensor? ") for text in positional]
             self._define("out", f"{name}.out", positional, keywords + outs, f"({', '.join(types)})", *kernels)
 
+    def _set_functions(self, function: Callable[..., Any], backward: Callable[..., Any] | None) -> None:
+        self.function, self._backward = function, backward
+        self._takes_out = isinstance(function, Operation) or "out" in inspect.signature(function).parameters
+        self._saves_output = backward is not None and "output" in inspect.signature(backward).parameters
+        self._call = function if self._is_plain else self._complete_and_call
+
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[BoundFunction, list[torch.Tensor]]:
         """Split the arguments of a call of the default overload into its tensors and the rest."""
         values = self._by_name(args, kwargs)
@@ -122,6 +130,8 @@ class TorchOperator:
         return BoundFunction(self, tuple(constants), tuple(tensors), tuple(kinds)), list(tensors.values())
 
     def trace(self, function: BoundFunction, shapes: Sequence[Shape]) -> Tracer:
+        from atb_py._trace import Tracer  # It is slow to import, and eager calls do without it.
+
         tracer, descs = Tracer(self.name), function.descs(shapes)
         kinds = [torch.Tensor if desc.format == "nd" else Tensor for desc in descs]
         tracer.trace(function, function.names, descs, kinds)
@@ -146,7 +156,9 @@ class TorchOperator:
         kernels: dict[str, Callable[..., Any]] = {"CPU": run, "PrivateUse1": partial(_run_on_npu, run)}
         for key, kernel in kernels.items():
             library.impl(name, kernel, key)
-        library.impl(name, _autograd_kernel(overload, kernels, run_with_grad), "Autograd", with_keyset=True)
+        with_autograd = _autograd_kernel(overload, kernels, run_with_grad)
+        library.impl(name, with_autograd, "Autograd", with_keyset=True)
+        hide_from_dynamo(run, _run_on_npu, with_autograd)
         self.overloads[variant] = overload
 
     def _alias_analysis(self, variant: str) -> str:
@@ -220,7 +232,7 @@ class TorchOperator:
     def _infer(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[TensorDesc]:
         function, tensors = self._bind_fake(args, kwargs)
         rule = _ShapeRule(function, self._shape_scope())
-        return _sizes.infer(self._describe_for_caches(), rule, [tensor.shape for tensor in tensors])
+        return _sizes.infer(self._describe_for_caches(), rule, [tensor.shape for tensor in tensors], self._remember)
 
     def _fake(self, *args: Any, **kwargs: Any) -> Any:
         return self._allocate(self._infer(args, kwargs), args, kwargs)
@@ -241,8 +253,8 @@ class TorchOperator:
         run = partial(self._run_hidden, below, args, kwargs)
         if self._backward is None:
             cure = "give it one with atb_py.torch.register(..., backward=...)"
-            inputs, written = tensors_in((args, kwargs)), written_in(self.schema, args, kwargs)
-            return call_without_gradient(self.name, cure, run, inputs, written)
+            written = written_in(self.schema, args, kwargs) if self.written else []
+            return call_without_gradient(self.name, cure, run, tensors_in((*args, *kwargs.values())), written)
         values = self._by_name(args, kwargs).values()
         return self._pack(list(_Differentiated.apply(self, as_tuple(run()), *values)))  # type: ignore[no-untyped-call]
 
@@ -254,10 +266,6 @@ class TorchOperator:
 
     def _refuse_out_with_grad(self, below: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         raise RuntimeError(f"{self.name}: out= does not support automatic differentiation, but a tensor requires grad")
-
-    @staticmethod
-    def _wants_output(backward: Callable[..., Any] | None) -> bool:
-        return backward is not None and "output" in inspect.signature(backward).parameters
 
     def gradients(
         self, backward: Callable[..., Any], grads: Sequence[Any], values: Sequence[Any], results: Sequence[Any]
@@ -288,7 +296,7 @@ class _Differentiated(torch.autograd.Function):
         context.operator, context.backward_function = operator, operator._backward
         context.constants = [None if isinstance(value, torch.Tensor) else value for value in values]
         tensors = [value if isinstance(value, torch.Tensor) else None for value in values]
-        context.save_for_backward(*tensors, *(results if operator._wants_output(operator._backward) else ()))
+        context.save_for_backward(*tensors, *(results if operator._saves_output else ()))
         return results
 
     @staticmethod
@@ -322,7 +330,7 @@ def _autograd_kernel(
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         below = by_keys.get(keys.raw_repr()) or by_keys.setdefault(keys.raw_repr(), choose(keys))
         is_watched = forward_ad._current_level >= 0 or (is_grad_enabled() and any_requires_grad(*args, **kwargs))
-        if is_watched and needs_gradient(name, tensors_in((args, kwargs))):
+        if is_watched and needs_gradient(name, tensors_in((*args, *kwargs.values()))):
             return run_with_grad(below, args, kwargs)
         return below(*args, **kwargs)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,9 @@ import yaml
 
 from atb_py import functional
 from atb_py._errors import param_error
-from atb_py._graph import Graph, graph
 from atb_py._operation import Operation
 from atb_py.torch import _adapters, _gradients
-from atb_py.torch._operator import VARIANTS, TorchOperator
+from atb_py.torch._operator import TorchOperator
 
 OPERATORS: dict[str, TorchOperator] = {}
 """By qualified name, such as "atb_py::addcustom"."""
@@ -58,6 +57,11 @@ def register(name: str, operation: Callable[..., Any], *, backward: Callable[...
         >>> add3(*torch.ones(3, 2, dtype=torch.int32)).tolist()
         [3, 3]
     """
+    # These are slow to import, and the built-in operators do without them.
+    from atb_py._graph import Graph
+    from atb_py.torch._schemas import describe, variants_for
+    from atb_py.torch._user_operator import UserOperator
+
     match = re.fullmatch(r"\s*([A-Za-z_]\w*)::([A-Za-z_]\w*?)(?<!_)\s*(\(.*)?", str(name), re.ASCII | re.DOTALL)
     if match is None:
         raise param_error(f"register: the name is {name!r}; use one like 'mylib::add3' that does not end in '_'")
@@ -73,10 +77,8 @@ def register(name: str, operation: Callable[..., Any], *, backward: Callable[...
     if isinstance(operation, Operation) and not isinstance(operation, Graph):
         operation = copy.copy(operation)  # A later update must not change what was compiled.
     if signature is None:
-        signature, operation = _describe(qualified, operation)
-    variants = _variants_for(qualified, signature, backward is not None)
-    from atb_py.torch._user_operator import UserOperator  # It needs parts of PyTorch that are slow to import.
-
+        signature, operation = describe(qualified, operation)
+    variants = variants_for(qualified, signature, backward is not None)
     if not isinstance(known := OPERATORS.get(qualified), UserOperator):
         OPERATORS[qualified] = UserOperator(qualified + signature, operation, backward, variants)
     elif str(known.schema) == str(torch._C.parse_schema(qualified + signature)):
@@ -84,49 +86,3 @@ def register(name: str, operation: Callable[..., Any], *, backward: Callable[...
     else:  # Removing it would leave dangling every handle that the program holds.
         raise param_error(f"{qualified}: is registered as {known.schema}; keep that schema, or choose another name")
     return getattr(getattr(torch.ops, space), short)
-
-
-def _describe(name: str, function: Callable[..., Any]) -> tuple[str, Callable[..., Any]]:
-    """Return an operation's signature, and a function that leaves out the results which are its inputs."""
-    operation = function if isinstance(function, Operation) else graph(function, name=name.partition("::")[2])
-    if isinstance(operation, Graph) and operation.depends_on_shapes:
-        example = f"{name}({', '.join(f'Tensor {role.name}' for role in operation.inputs)}) -> Tensor"
-        raise param_error(f"{name}: the function reads shapes, so give its whole schema, such as {example!r}")
-    overwritten = {role.in_place_of for role in operation.outputs}
-    parameters = [
-        "Tensor{}{} {}".format(
-            f"(a{index}!)" if role.written or index in overwritten else "",
-            "?" if role.optional else "",
-            re.sub(r"^(out\d*|self)$", r"\1_", role.name),
-        )
-        for index, role in enumerate(operation.inputs)
-    ]
-    kept = [index for index, role in enumerate(operation.outputs) if role.in_place_of is None]
-    signature = f"({', '.join(parameters)}) -> ({', '.join(['Tensor'] * len(kept))})"
-    if len(kept) in (0, len(operation.outputs)):
-        return signature, operation
-
-    def without_inputs(*inputs: Any) -> list[Any]:
-        results = operation(*inputs)
-        return [results[index] for index in kept]
-
-    return signature, without_inputs
-
-
-def _variants_for(name: str, signature: str, has_backward: bool) -> Sequence[str]:
-    try:
-        schema = torch._C.parse_schema(name + signature)
-    except (RuntimeError, ValueError, IndexError) as error:
-        raise param_error(f"{name}: the schema cannot be read: {str(error).strip()}") from None
-    if any(result.alias_info is not None or str(result.type) != "Tensor" for result in schema.returns):
-        raise param_error(
-            f"{name}: the results must be new tensors, as in '-> Tensor', '-> (Tensor, Tensor)' or '-> ()'"
-        )
-    types = [str(argument.type) for argument in schema.arguments]
-    if not any("Tensor" in kind for kind in types) or any("List" in kind and "Tensor" in kind for kind in types):
-        raise param_error(f"{name}: the schema needs at least one Tensor argument, and no list of them")
-    if schema.is_mutable and has_backward:
-        raise param_error(f"{name}: writes to an input, so it cannot have a backward; return a new tensor")
-    if schema.is_mutable or not schema.returns:
-        return ()
-    return VARIANTS if len(schema.returns) == 1 and types[0] == "Tensor" else ("out",)

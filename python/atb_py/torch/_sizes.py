@@ -22,9 +22,11 @@ from atb_py.torch._compiling import Compilation
 
 Rule = Callable[[tuple[Shape, ...]], tuple[TensorDesc, ...]]
 """From the inputs' shapes to the outputs' descriptors. Rules that compare equal share their formulas."""
+Cache = Callable[[Callable[..., Any]], Callable[..., Any]]
 Values = tuple[int, ...]
 Pattern = tuple[tuple["int | _Variable", ...], ...]
 
+REFUSALS = (AtbError, ArithmeticError, AssertionError, LookupError, RuntimeError, ValueError)  # What a rule may raise.
 _UNKNOWN_SIZE = 64  # Stands in for a size that depends on data.
 # Each (factor, offset) is a way to move a size: they tell apart roundings, and reach past clamps at either end.
 _STEPS = ((2, 0), (3, 0), (1, 1), (1, 2), (1, 16), (1, 47), (1, 4096), (0, 2), (0, 32))
@@ -67,8 +69,13 @@ def example_of(size: int | torch.SymInt) -> int:
     return size if isinstance(size, int) else _UNKNOWN_SIZE if size.node.hint is None else int(size.node.hint)
 
 
-def infer(name: str, rule: Rule, shapes: Sequence[Sequence[int | torch.SymInt]]) -> list[TensorDesc]:
-    """Return the outputs' descriptors, whose shapes may hold symbols."""
+def infer(
+    name: str, rule: Rule, shapes: Sequence[Sequence[int | torch.SymInt]], remember: Cache | None
+) -> list[TensorDesc]:
+    """Return the outputs' descriptors, whose shapes may hold symbols.
+
+    For a rule that may change, ``remember`` keeps the guard's answers for as long as they hold.
+    """
     symbols: dict[Any, torch.SymInt] = {}
 
     def abstract(size: int | torch.SymInt) -> int | _Variable:
@@ -84,8 +91,9 @@ def infer(name: str, rule: Rule, shapes: Sequence[Sequence[int | torch.SymInt]])
     if compilation := Compilation.current():
         kinds = [desc[1:] for desc in solution.descs]
         compilation.depend_on(repr((name, pattern, kinds, solution.formulas, sorted(solution.fixed))))
-        if len(solution.fixed) < len(variables) and all(size.node.hint is not None for size in variables):
-            holds = lru_cache(1024)(partial(_holds, rule, pattern, solution))
+        may_fail = remember is not None or len(solution.fixed) < len(variables)
+        if may_fail and all(size.node.hint is not None for size in variables):
+            holds = (remember or lru_cache(1024))(partial(_holds, rule, pattern, solution))
             compilation.guard((rule, pattern), holds, variables, f"the shapes of {name}'s results follow another rule")
     return solution.at([int(size) if number in solution.fixed else size for number, size in enumerate(variables)])
 
@@ -99,7 +107,7 @@ def _ask_quietly(rule: Rule, pattern: Pattern, values: Values) -> tuple[TensorDe
     core.silence_log(True)
     try:
         return _ask(rule, pattern, values)
-    except (AtbError, ArithmeticError, AssertionError, LookupError, RuntimeError, ValueError):
+    except REFUSALS:
         return None
     finally:
         core.silence_log(False)

@@ -8,20 +8,21 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._subclasses import FakeTensorMode
-from torch.fx.experimental.proxy_tensor import ProxyTorchDispatchMode
 from torch.utils._python_dispatch import _disable_current_modes
 
-from atb_py._errors import param_error
+from atb_py._errors import AtbError, param_error
 from atb_py._operation import Operation
 from atb_py._tensor import Shape
 from atb_py._trace import Tracer
-from atb_py.torch import _captured
-from atb_py.torch._compiling import Compilation, checked_in_export, dynamo_graph, refuse_if_dropped
-from atb_py.torch._no_gradient import tensors_in, written_in
+from atb_py.torch import _captured, _variables
+from atb_py.torch._compiling import Compilation, dynamo_graph, refuse_if_dropped
+from atb_py.torch._no_gradient import autograd_kernel, tensors_in, written_in
 from atb_py.torch._operator import BoundFunction, TorchOperator, as_tuple, spell
-from atb_py.torch._schema_keeper import SchemaKeeper
+from atb_py.torch._recording import wrap_recording
+from atb_py.torch._schema_keeper import SchemaKeeper, always_keeps
 from atb_py.torch._sizes import example_of
+
+_any_requires_grad = torch._C._any_requires_grad
 
 
 class UserOperator(TorchOperator):
@@ -31,16 +32,22 @@ class UserOperator(TorchOperator):
         super().__init__(schema, function, backward=backward, variants=variants)
         self._edition = 0  # How often it has been registered again.
         self._is_compiled = False
-        self._call, self._takes_out = self._call_within_schema, isinstance(function, Operation)
         if not self.written:
             self._define_backward()
         for variant in variants:
             fake = partial(self._fake_variant, variant)
             torch.library.register_fake(self.overloads[variant], fake, lib=self._library)
-        torch.library.register_torch_dispatch(self.name, ProxyTorchDispatchMode, self._record, lib=self._library)
+        wrap_recording(self.overloads["default"], self._record, self._library)
+
+    def _set_functions(self, function: Callable[..., Any], backward: Callable[..., Any] | None) -> None:
+        super()._set_functions(function, backward)
+        self._takes_out = isinstance(function, Operation)
+        self._remember = None if self._takes_out else partial(_variables.remembered, function=function)
+        self._unchecked_call = self._call
+        self._call = self._call_operation if always_keeps(self.schema, function) else self._call_within_schema
 
     def replace(self, function: Callable[..., Any], backward: Callable[..., Any] | None) -> None:
-        self.function, self._backward, self._takes_out = function, backward, isinstance(function, Operation)
+        self._set_functions(function, backward)
         self._edition += 1
         if self._is_compiled:
             self._is_compiled = False
@@ -48,15 +55,25 @@ class UserOperator(TorchOperator):
 
     # Running
 
+    def _call_operation(self, *args: Any, **kwargs: Any) -> Any:
+        if _any_requires_grad(*args):
+            args = tuple(map(_detach, args))
+        try:
+            return self._unchecked_call(*args, **kwargs)
+        except AtbError:
+            _captured.refuse_gradient(self.name, self.function._constants)  # type: ignore[attr-defined]
+            raise
+
     def _call_within_schema(self, *args: Any, **kwargs: Any) -> Any:
         has_out = self._takes_out and "out" in kwargs
-        arguments = dict(zip(self._names, args, strict=False)) | kwargs
-        keeper = SchemaKeeper(self.name, arguments, [*self.written, "out"] if has_out else self.written)
-        if torch._C._any_requires_grad(*args, **kwargs):
+        if _any_requires_grad(*args, **kwargs):
             args, kwargs = tuple(map(_detach, args)), {name: _detach(value) for name, value in kwargs.items()}
-        returned = keeper.run(self._complete_and_call, args, kwargs)
+        keeper = SchemaKeeper(self.name, args, kwargs, self._names, [*self.written, "out"] if has_out else self.written)
+        returned = keeper.run(self._unchecked_call)
         if self._result_count == 0 or has_out:
             return None
+        if self._result_count == 1 and isinstance(returned, Tensor):
+            return keeper.as_new(returned)
         results = () if returned is None else as_tuple(returned)
         self._check_result_count(len(results))
         return [keeper.as_new(result) for result in results]
@@ -95,13 +112,11 @@ class UserOperator(TorchOperator):
         return Compilation.current() or object()
 
     def _describe_for_caches(self) -> str:
-        return f"{self.schema} {self._edition} {self._backward is None} {self._wants_output(self._backward)}"
+        return f"{self.schema} {self._edition} {self._backward is None} {self._saves_output}"
 
     def _fake(self, *args: Any, **kwargs: Any) -> Any:
         descs = self._infer(args, kwargs)
         self._check_for_compiler(args, kwargs)
-        if torch.compiler.is_exporting():
-            descs = [desc._replace(shape=tuple(map(checked_in_export, desc.shape))) for desc in descs]
         return self._allocate(descs, args, kwargs)
 
     def _fake_variant(self, variant: str, *args: Any, **kwargs: Any) -> Any:
@@ -115,6 +130,9 @@ class UserOperator(TorchOperator):
             return
         self._is_compiled = True
         refuse_if_dropped(self.schema)
+        graph = dynamo_graph()
+        if graph is not None:
+            _variables.break_graph_after_assignment(self.name, self.function, graph)
         function, tensors = self._bind_fake(args, kwargs)
         trace = partial(self.trace, function, [tuple(map(example_of, tensor.shape)) for tensor in tensors])
         tracer = trace()
@@ -124,18 +142,16 @@ class UserOperator(TorchOperator):
                 f"{self.name}: a tensor that it writes is also another of its arguments, where compiled code would "
                 "not show the write; pass a clone"
             )
-        _captured.check(self.name, tracer, trace, compilation, dynamo_graph())
+        _captured.check(function, tracer, trace, compilation, graph)
 
-    def _record(self, mode: Any, overload: Any, types: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    def _record(self, call: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """Put a check of the results' shapes in the traced program, which may run where no guard watches them."""
-        if self.written and Compilation.current():  # Inductor traces such a call twice, and counts the nodes.
-            return mode.__torch_dispatch__(overload, types, args, kwargs)
-        with mode:
-            descs = self._infer(args, kwargs)
-        results = mode.__torch_dispatch__(overload, types, args, kwargs)
-        with mode:
-            for result, desc in zip(tensors_in(results), [desc for desc in descs if desc.shape], strict=False):
-                torch.ops.aten._assert_tensor_metadata(result, desc.shape, dtype=result.dtype)
+        if self.written and dynamo_graph() is not None:  # Inductor traces such a call twice, and counts the nodes.
+            return call(*args, **kwargs)
+        descs = self._infer(args, kwargs)
+        results = call(*args, **kwargs)
+        for result, desc in zip(tensors_in(results), [desc for desc in descs if desc.shape], strict=False):
+            torch.ops.aten._assert_tensor_metadata(result, desc.shape, dtype=result.dtype)
         return results
 
     # Compiled code calls the backward function as an operator, so it runs the present one, as eager code does.
@@ -151,6 +167,8 @@ class UserOperator(TorchOperator):
         library.impl(name, _allocate_gradients, "Meta")
         self._backward_library = library  # A definition ends with its library.
         self._backward_operator = getattr(torch.ops.atb_py_internal, name).default
+        refuse = autograd_kernel(self._backward_operator, "take the second derivative without compiling")
+        library.impl(name, refuse, "Autograd", with_keyset=True)
 
     def gradients(
         self, backward: Callable[..., Any], grads: Sequence[Any], values: Sequence[Any], results: Sequence[Any]
@@ -158,8 +176,7 @@ class UserOperator(TorchOperator):
         if Compilation.current() is None:
             return super().gradients(backward, grads, values, results)
         wanted = [isinstance(value, Tensor) and value.requires_grad for value in values]
-        arguments = [_detach(value) for value in values]
-        given = iter(self._backward_operator(grads, list(map(_detach, results)), wanted, self._edition, *arguments))
+        given = iter(self._backward_operator(grads, results, wanted, self._edition, *values))
         return [next(given) if is_wanted else None for is_wanted in wanted]
 
     def _run_backward(
@@ -174,12 +191,6 @@ class UserOperator(TorchOperator):
             target.zero_() if gradient is None else target.copy_(gradient.sum_to_size(target.shape))
             for target, gradient in zip(targets, given, strict=True)
         ]
-
-
-@torch.library.register_torch_dispatch("aten::_assert_tensor_metadata", FakeTensorMode)  # type: ignore[untyped-decorator]
-def _check_fake_shape(mode: Any, overload: Any, types: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """PyTorch 2.13 compares a fake tensor's shape, a tuple, with the list that it is given, and so always fails."""
-    return mode.__torch_dispatch__(overload, types, [tuple(x) if isinstance(x, list) else x for x in args], kwargs)
 
 
 def _allocate_gradients(
