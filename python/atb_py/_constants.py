@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from atb_py._interop import is_torch
-from atb_py._snapshot import bytes_of, live_array
+from atb_py._snapshot import is_readable, live_array
+from atb_py._streams import has_queued_write
 from atb_py._tensor import Tensor
+from atb_py._views import checksum, span_of
 
-_FINGERPRINT_BYTES = 1 << 12
+_FINGERPRINT_BYTES = 1 << 20
 
 
 class Constants:
@@ -20,7 +22,8 @@ class Constants:
 
     def __init__(self) -> None:
         self._ids: dict[Hashable, int] = {}
-        self._fingerprints: dict[int, bytes] = {}
+        self._fingerprints: dict[int, Hashable] = {}
+        self._changed: set[int] = set()
         self.values: dict[int, Any] = {}
 
     def find(self, value: Any) -> int | None:
@@ -31,8 +34,17 @@ class Constants:
         self._fingerprints[id] = _fingerprint(value)
         self.values[id] = value
 
-    def has_changed(self, id: int) -> bool:
-        return _fingerprint(self.values[id]) != self._fingerprints[id]
+    def check_for_change(self, id: int) -> None:
+        if _fingerprint(self.values[id]) != self._fingerprints[id]:
+            span = _span(self.values[id])
+            if not has_queued_write(span.start, len(span)):
+                self._changed.add(id)
+
+    def changed(self) -> set[int]:
+        """Return those that have had other contents, now or at a later use, than at their first use."""
+        for id in self.values:
+            self.check_for_change(id)
+        return self._changed
 
     def shares_memory(self, id: int) -> bool:
         span = _span(self.values[id])
@@ -59,24 +71,20 @@ def _reference_count(holder: Mapping[int, Any], key: int) -> int:
     return sys.getrefcount(holder[key])
 
 
-def _fingerprint(value: Any) -> bytes:
-    """All of a small array, and an even sample of a large one. The step is odd, to meet each byte of an element."""
-    memory = bytes_of(value)
-    return b"" if memory is None else memory[:: memory.size // _FINGERPRINT_BYTES | 1].tobytes()
+def _fingerprint(value: Any) -> Hashable:
+    if isinstance(value, Tensor):
+        return value._fill_count
+    return checksum(value, _FINGERPRINT_BYTES) if is_readable(value) else None
 
 
 def _span(array: Any) -> range:
     """Return the addresses of the allocation that an array lies in, if they are known."""
-    if isinstance(array, Tensor):
-        return range(array.data_ptr(), array.data_ptr() + array.nbytes)
+    if isinstance(array, (np.ndarray, Tensor)):
+        return span_of(array)
     if is_torch(array) and sys.modules["torch"]._C._has_storage(array):
         storage = array.untyped_storage()
         return range(storage.data_ptr(), storage.data_ptr() + storage.nbytes())
-    if not isinstance(array, np.ndarray):
-        return range(0)
-    reaches = [(extent - 1) * stride for extent, stride in zip(array.shape, array.strides, strict=True)]
-    start = array.ctypes.data + sum(reach for reach in reaches if reach < 0)
-    return range(start, start + sum(map(abs, reaches)) + array.itemsize)
+    return range(0)
 
 
 def _overlap(left: range, right: range) -> bool:

@@ -171,18 +171,22 @@ _FAILED: WeakSet[Stream] = WeakSet()
 
 def wait_for_memory(address: int, size: int, *, to_write: bool) -> None:
     """Wait for the queued calls that write these bytes, or that read them too, and raise if one of them has failed."""
-
-    def is_among(spans: Iterable[tuple[int, int]]) -> bool:
-        return any(first < address + size and address < first + count for first, count in spans)
-
     for stream in list(_BUSY):
         for queued in reversed(list(stream._queued)):
-            if is_among(queued.spans(with_reads=to_write)):
+            if _meets(address, size, queued.spans(with_reads=to_write)):
                 queued.marker.synchronize()
                 break
     for stream in list(_FAILED):
-        if (failure := stream._failure) is not None and is_among(list(failure[1])):
+        if (failure := stream._failure) is not None and _meets(address, size, list(failure[1])):
             failure[0].synchronize()
+
+
+def has_queued_write(address: int, size: int) -> bool:
+    return any(_meets(address, size, queued.spans()) for stream in list(_BUSY) for queued in list(stream._queued))
+
+
+def _meets(address: int, size: int, spans: Iterable[tuple[int, int]]) -> bool:
+    return any(first < address + size and address < first + count for first, count in spans)
 
 
 def _release_finished_everywhere() -> None:

@@ -87,8 +87,9 @@ class Tensor:
         dtype: Converts the values first.
     """
 
-    __slots__ = ("__weakref__", "_buffer")
+    __slots__ = ("__weakref__", "_buffer", "_fill_count")
     _buffer: core.Buffer
+    _fill_count: int  # Tells a trace of copy_from, since it cannot read the contents without waiting.
 
     def __init__(self, array: Any, format: str | None = None, *, dtype: Any = None) -> None:
         own_format = array.format if isinstance(array, Tensor) else "nd"
@@ -96,12 +97,13 @@ class Tensor:
         if dtype is not None:
             values = values.astype(numpy_dtype(dtype), copy=False)
         self._buffer = core.Buffer(to_raw(TensorDesc(values.shape, values.dtype, format or own_format)))
+        self._fill_count = 0
         self.copy_from(values)
 
     @classmethod
     def _wrap(cls, buffer: core.Buffer) -> Tensor:
         tensor = cls.__new__(cls)
-        tensor._buffer = buffer
+        tensor._buffer, tensor._fill_count = buffer, 0
         return tensor
 
     @classmethod
@@ -171,6 +173,7 @@ class Tensor:
         if dtype_name(values.dtype) != dtype:
             raise dtype_error(f"Tensor.copy_from: the source is {values.dtype}; use {dtype}")
         self._wait(to_write=True)
+        self._fill_count += 1
         if not isinstance(values, Tensor):
             self._buffer.copy_array(np.ascontiguousarray(values, numpy_dtype(dtype)), True)
         elif values.format != self.format:

@@ -105,20 +105,21 @@ class Tracer:
     def settle_constants(self, outside: Callable[[], Sequence[Any]]) -> None:
         """After the trace, tell the arrays that the function made from those that it found, which ``outside`` lists."""
         written = {id for id in self.constants if any(use.written for use in self.memories[id].uses)}
-        changed = {id for id in self.constants if self._captured.has_changed(id)}
-        for id in self._captured.made_by_function(sorted(written | changed), outside):
+        changed = self._captured.changed()
+        made = self._captured.made_by_function(sorted(written | changed), outside)
+        # Another thread's call of the same graph may be writing an outer array, such as a cache.
+        if refilled := changed - written.difference(made):
+            raise graph_error(
+                f"{self.name}: the function uses an array, {self.memories[min(refilled)].desc}, and changes it after "
+                "an operation has used it, but the operations run later; make a new array for each use"
+            )
+        for id in made:
             memory = self.memories[id]
-            what = f"{self.name}: the function makes an array, {memory.desc},"
-            if id in changed:
-                raise graph_error(
-                    f"{what} and changes it after an operation has used it, but the operations run later; "
-                    "make a new array for each use"
-                )
             views = [tensor for node in self.nodes for tensor in node.outputs if tensor.id == id and tensor.views]
             if views or self._captured.shares_memory(id) or any(use.on_host for use in memory.uses):
                 raise graph_error(
-                    f"{what} and writes it through a view, so it would keep its values from call to call; "
-                    "make it with functional.full"
+                    f"{self.name}: the function makes an array, {memory.desc}, and writes it through a view, so it "
+                    "would keep its values from call to call; make it with functional.full"
                 )
             self.scratch.add(id)
 
@@ -186,6 +187,8 @@ class Tracer:
             name = "None" if value is None else f"constant{len(self.constants)}"
             id = self._new(Memory(name, _arrays.describe(value, role, label), kind_of(value))).id
             self._captured.add(id, value)
+        else:
+            self._captured.check_for_change(id)
         return TracedTensor(self, id)
 
     def _input(self, value: Any, role: TensorRole, label: str) -> TracedTensor:

@@ -177,7 +177,7 @@ class TracedTensor(WithoutValues):
         """View the memory under a shape, in which one extent may be -1, or under a pure function of the old shape."""
         if len(shape) == 1 and callable(shape[0]):
             function = Snapshot(shape[0], f"{self._tracer.name}: the reshape of {self}")
-            function.keep()
+            function.keep(with_large_arrays=False)  # Summing them would slow each Setup.
             return self._view(Reshape(function))
         extents = shape_argument(shape)
         if not 1 <= len(extents) <= 8 or extents.count(-1) > 1 or any(n < 1 and n != -1 for n in extents):

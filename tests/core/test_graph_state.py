@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import functools
+import os
 import random
 import threading
 import types
@@ -57,6 +58,14 @@ class Slotted:
     __slots__ = ("gain",)
 
 
+class Finalized:
+    def __del__(self):
+        assert self.owner == id(self), "a copy was finalized"
+
+    def __init__(self):
+        self.owner = id(self)
+
+
 class Frozen(NamedTuple):
     settings: Settings
 
@@ -96,6 +105,10 @@ def item_of(holder, key):
 
 def through_global(function):
     return function, lambda gain: globals().update(GAIN=gain)
+
+
+def through_environment(function):
+    return function, lambda gain: os.environ.update(TEST_GAIN=str(gain))
 
 
 def through_partial():
@@ -143,6 +156,7 @@ def through_param():
 ROUTES = {
     "dataclass": lambda: attribute_of(Settings()),
     "slots": lambda: attribute_of(Slotted()),
+    "finalizer": lambda: attribute_of(Finalized()),
     "namespace": lambda: attribute_of(types.SimpleNamespace()),
     "arguments": lambda: attribute_of(argparse.Namespace()),
     "class": lambda: attribute_of(type("Config", (), {})),
@@ -153,6 +167,10 @@ ROUTES = {
     "list": lambda: item_of([0, 0], 1),
     "deque": lambda: item_of(deque([0, 0], 2), 1),
     "array": lambda: item_of(np.zeros(3), 1),
+    "strided array": lambda: item_of(np.zeros((3, 1 << 18))[::-1, 5], 1),
+    "strided tensor": lambda: item_of(torch.zeros(3, 5)[:, 2], 1),
+    "environ": lambda: through_environment(lambda x: scaled(x, os.environ["TEST_GAIN"])),
+    "getenv": lambda: through_environment(lambda x: scaled(x, os.getenv("TEST_GAIN"))),
     "tensor": lambda: item_of(torch.zeros(3, dtype=torch.bfloat16), 1),
     "global": lambda: through_global(lambda x: scaled(x, GAIN)),
     "global in a method": lambda: through_global(Derived()),
@@ -170,6 +188,7 @@ ROUTES = {
 @pytest.mark.parametrize("route", ROUTES)
 def test_later_changes_do_not_reach_a_graph(route, monkeypatch):
     monkeypatch.setitem(globals(), "GAIN", 1.0)
+    monkeypatch.setenv("TEST_GAIN", "1")
     function, set_gain = ROUTES[route]()
     graphs = []
     for gain in (1, 2, 3):
@@ -241,6 +260,56 @@ def test_random_constants_are_the_same_at_every_shape(make, draw):
     assert_gains([atb_py.graph(lambda x: scaled(x, draw(source)))], [wanted])
 
 
+@pytest.mark.parametrize(
+    ("seed", "draw"),
+    [
+        (np.random.seed, lambda: np.random.randint(1, 50)),
+        (random.seed, lambda: random.randrange(1, 50)),
+        (torch.manual_seed, lambda: torch.randint(1, 50, ()).item()),
+    ],
+)
+def test_global_generators_are_set_back_for_the_function_alone(seed, draw):
+    seed(5)
+    wanted = draw()
+    seed(6)
+    following = [draw(), draw()]
+
+    seed(5)
+    graph = atb_py.graph(lambda x: scaled(x.reshape(x.shape), draw()))
+    seed(6)
+
+    assert_gains([graph], [wanted])
+    assert [draw(), draw()] == following
+
+
+def test_what_is_set_beside_a_flag_is_kept_with_it():
+    state = types.SimpleNamespace(is_ready=False, gain=1, table=np.zeros(2))
+
+    def step(x):
+        x = x.reshape(x.shape)
+        if not state.is_ready:
+            state.is_ready, state.gain, state.table[1] = True, 2, 3
+        return scaled(x, state.gain * state.table[1])
+
+    assert_gains([atb_py.graph(step)], [6])
+
+
+def test_a_default_does_not_replace_what_the_user_has_set_since():
+    settings = Settings(None)
+
+    @atb_py.graph
+    def step(x):
+        x = x.reshape(x.shape)
+        if settings.gain is None:
+            settings.gain = 2
+        return scaled(x, settings.gain)
+
+    settings.gain = 5
+
+    assert_gains([step], [2])
+    assert settings.gain == 5
+
+
 def test_what_a_function_builds_on_first_use_is_built_once(add):
     state, seen = types.SimpleNamespace(total=None, step=1), []
 
@@ -293,11 +362,8 @@ def test_other_threads_never_see_the_earlier_state():
 
 
 def test_what_cannot_be_brought_back_is_refused():
-    class Resource:
+    class Resource(Exception):  # Partly native.
         gain = 1
-
-        def __del__(self):
-            pass
 
     gains, resource, settings = iter([1, 2]), Resource(), Settings()
     graph = atb_py.graph(lambda x: scaled(x, resource.gain))

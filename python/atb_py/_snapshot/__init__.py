@@ -2,11 +2,11 @@
 
 A graph's function may have to be traced again for each shape, long after a loop has moved on to the next weight. A
 ``Snapshot`` records what the function can reach: variables, containers, attributes, parameters, generators of random
-numbers and small arrays. If none of it has changed, the function itself runs. Otherwise it runs on copies of what
-changed and of what leads to it. The user's objects are never set back, since other threads may use them.
+numbers and arrays. If none of it has changed, the function itself runs. Otherwise it runs on copies of what changed
+and of what leads to it. The user's objects are never set back, since other threads may use them.
 """
 
-from atb_py._snapshot.contents import bytes_of, live_array
+from atb_py._snapshot.arrays import is_readable, live_array
 from atb_py._snapshot.replay import Snapshot
 
-__all__ = ["Snapshot", "bytes_of", "live_array"]
+__all__ = ["Snapshot", "is_readable", "live_array"]

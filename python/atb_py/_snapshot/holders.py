@@ -50,6 +50,10 @@ class Holder(ABC):
     def put(self, target: Any, key: Any, value: Any) -> None:
         """Set an entry of the live object, or of a copy."""
 
+    @abstractmethod
+    def remove(self, key: Any) -> None:
+        """Remove an entry of the live object."""
+
     def read(self) -> Entries:
         """Return the entries that matter, as they are now."""
         entries = self.read_all()
@@ -63,6 +67,10 @@ class Holder(ABC):
                     self.put(target, name, value)
         for key, value in self.entries.items():
             self.put(target, restore(key), restore(value))
+
+    def replace(self, key: Any, value: Any) -> None:
+        """Set an entry that the live object has already."""
+        self.put(self.live, key, value)
 
     def for_copy(self, target: Any) -> Holder:
         twin = copy.copy(self)
@@ -84,6 +92,9 @@ class Cell(Holder):
     def put(self, target: Any, key: Any, value: Any) -> None:
         target.cell_contents = value
 
+    def remove(self, key: Any) -> None:
+        del self.live.cell_contents
+
 
 class Items(Holder):
     """A dictionary's."""
@@ -93,6 +104,9 @@ class Items(Holder):
 
     def put(self, target: Any, key: Any, value: Any) -> None:
         container_base(target).__setitem__(target, key, value)
+
+    def remove(self, key: Any) -> None:
+        container_base(self.live).__delitem__(self.live, key)
 
 
 class Globals(Items):
@@ -108,6 +122,12 @@ class Elements(Holder):
     def put(self, target: Any, key: Any, value: Any) -> None:
         container_base(target).append(target, value)
 
+    def replace(self, key: Any, value: Any) -> None:
+        container_base(self.live).__setitem__(self.live, key, value)
+
+    def remove(self, key: Any) -> None:
+        container_base(self.live).__delitem__(self.live, key)
+
 
 class Members(Holder):
     """A set's."""
@@ -117,6 +137,9 @@ class Members(Holder):
 
     def put(self, target: Any, key: Any, value: Any) -> None:
         set.add(target, value)
+
+    def remove(self, key: Any) -> None:
+        set.remove(self.live, key)
 
 
 class Attributes(Holder):
@@ -135,6 +158,9 @@ class Attributes(Holder):
         else:
             _instance_dict(target)[key] = value
 
+    def remove(self, key: Any) -> None:
+        object.__delattr__(self.live, key)
+
 
 class ClassAttributes(Holder):
     def read_all(self) -> Entries:
@@ -147,6 +173,9 @@ class ClassAttributes(Holder):
 
     def put(self, target: Any, key: Any, value: Any) -> None:
         type.__setattr__(target, key, value)
+
+    def remove(self, key: Any) -> None:
+        type.__delattr__(self.live, key)
 
 
 # A subclass comes before its base.
@@ -187,7 +216,9 @@ def empty_copy(live: Any, restore: Restore) -> Any:
         return _empty_class(live, restore)
     kind = restore(type(live))
     if hasattr(kind, "__del__"):
-        raise NotCopyableError
+        # The copy shares what the finalizer releases.
+        _require_plain_class(kind, kind.__mro__)
+        kind = type(kind)(kind.__name__, (kind,), {"__slots__": (), "__del__": lambda self: None})
     base: Any = next(base for base in (*HOLDER_OF, ModuleType, SimpleNamespace, object) if issubclass(kind, base))
     try:
         empty = base.__new__(kind)
@@ -200,11 +231,15 @@ def empty_copy(live: Any, restore: Restore) -> Any:
     return empty
 
 
-def _empty_class(live: type, restore: Restore) -> type:
-    # A metaclass or a hook could enter the copy in a registry, in place of the user's class.
-    hooks = [base for base in live.__mro__[1:-1] if "__init_subclass__" in vars(base) and base.__module__ != "typing"]
-    if type(live) not in (type, ABCMeta) or hooks:
+def _require_plain_class(kind: type, bases: tuple[type, ...]) -> None:
+    """A metaclass or a hook could enter a new class in a registry, in place of the user's."""
+    hooks = [base for base in bases[:-1] if "__init_subclass__" in vars(base) and base.__module__ != "typing"]
+    if type(kind) not in (type, ABCMeta) or hooks:
         raise NotCopyableError
+
+
+def _empty_class(live: type, restore: Restore) -> type:
+    _require_plain_class(live, live.__mro__[1:])
     layout = {name: vars(live)[name] for name in ("__slots__", "__orig_bases__") if name in vars(live)}
     return type(live)(live.__name__, tuple(map(restore, live.__bases__)), layout)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from collections.abc import Set as AbstractSet
@@ -75,6 +76,11 @@ class Reach:
         """The names of those that the code may use up."""
         return sorted(self._iterators & (self._names | {_ROOT}))
 
+    @property
+    def names(self) -> AbstractSet[str]:
+        """Those that the user's code has, for variables and attributes."""
+        return self._names
+
     def is_users(self, module_name: object) -> bool:
         package = package_of(module_name)
         if package not in self._is_library:
@@ -134,7 +140,7 @@ class Reach:
             if self.is_users(value.__module__) and not issubclass(kind, EnumMeta):
                 self._visit_class(record)
         elif issubclass(kind, ModuleType):
-            if self.is_users(value.__name__):
+            if self.is_users(value.__name__) or value is os:  # For its environ.
                 self._hold_named(record, holders.Attributes(value, names=set()))
         elif issubclass(kind, Iterator) and not self.is_users(kind.__module__):
             if not issubclass(kind, io.IOBase):
@@ -144,7 +150,7 @@ class Reach:
 
     def _visit_function(self, record: Record) -> None:
         function: FunctionType = record.live
-        is_users = self.is_users(function.__globals__.get("__name__"))
+        is_users = self.is_users(function.__globals__.get("__name__")) or function is os.getenv
         record.parts = holders.function_parts(function, is_users)
         self.queue([function.__defaults__, function.__kwdefaults__, function.__dict__], record.name, id(function))
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):

@@ -2,36 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import is_
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from atb_py._errors import graph_error
 from atb_py._snapshot import holders
-from atb_py._snapshot.contents import ArrayContents, bytes_of, earlier_arrays
+from atb_py._snapshot.arrays import ArrayContents, SavedArray, SummedArray, is_readable, live_array, was_touched
 from atb_py._snapshot.holders import Entries, Holder, NotCopyableError
 from atb_py._snapshot.reach import Reach, Record
+from atb_py._snapshot.seeds import Seeds
+from atb_py._views import span_of
 
 MAX_SAVED_ARRAY_BYTES = 1 << 20  # In all, for one function. The smallest arrays come first.
+MAX_SUMMED_ARRAY_BYTES = 1 << 27  # In all. Each trace reads so many again.
 _NEAREST_OBJECTS = 256
 _ABSENT = object()
+_CONTAINERS = (holders.Items, holders.Elements, holders.Members)
+
+_Watched = tuple[Holder, Holder, Entries]  # A holder, the one that the function uses in its place, and its entries.
+
+
+class _Change(NamedTuple):
+    holder: Holder
+    key: Any
+    old: Any
+    new: Any
+    initialises: bool
 
 
 class Snapshot:
     """A function, with what it could reach when this was made.
 
-    Every call sees that state, and what earlier calls added to it: new entries, and values in place of None or False.
-    So a table that the function builds on first use is built once, while a list that it pops from is whole again.
+    Every call sees that state, and what earlier calls added to it. A call that replaces None or False, or adds an
+    attribute, is taken to initialise something, so its other assignments are kept too. Thus a table that the function
+    builds on first use is built once, while a list that it pops from is whole again.
     """
 
     def __init__(self, function: Callable[..., Any], owner: str) -> None:
         self.function = function
         self._owner = owner
         self._is_kept = False
+        self._room = MAX_SAVED_ARRAY_BYTES
         # Most functions run only once, so the rest waits for keep. What a function uses up is seldom that far away.
         self._reach = Reach(function)
         self._reach.follow(_NEAREST_OBJECTS)
+        self._save_small_arrays()
+        self._seeds = Seeds()
+        self._seeds.save(self._reach.names)
 
     def tests_for_none(self) -> bool:
         self._reach.follow()
@@ -42,7 +61,7 @@ class Snapshot:
         self._reach.follow()
         return [record.live for record in self._reach.arrays]
 
-    def keep(self) -> None:
+    def keep(self, *, with_large_arrays: bool = True) -> None:
         """Prepare for later calls."""
         self._reach.follow()
         self._is_kept = True
@@ -51,35 +70,58 @@ class Snapshot:
                 f"{self._owner}: the function runs again for each shape, but reads the iterator "
                 f"{self._reach.iterators[0]}, which the first run would use up; give it a list, or the values"
             )
-        small = [record for record in self._reach.arrays if _size(record.live) <= MAX_SAVED_ARRAY_BYTES]
-        room = MAX_SAVED_ARRAY_BYTES
-        for record in sorted(small, key=lambda record: _size(record.live)):
-            if (memory := bytes_of(record.live)) is not None and memory.size <= room:
-                record.contents = ArrayContents(record.live, memory)
-                room -= memory.size
+        self._seeds.save(self._reach.names)
+        self._save_small_arrays()
+        if with_large_arrays:
+            self._sum_large_arrays()
+
+    def _unrecorded_arrays(self) -> list[Record]:
+        """Return them by size. The twins of a function that is running around this one have no values to record."""
+        readable = [record for record in self._reach.arrays if record.contents is None and is_readable(record.live)]
+        real = [record for record in readable if live_array(record.live) is record.live]
+        return sorted(real, key=lambda record: record.live.nbytes)
+
+    def _save_small_arrays(self) -> None:
+        for record in self._unrecorded_arrays():
+            if record.live.nbytes <= self._room:
+                record.contents = SavedArray(record.live)
+                self._room -= record.live.nbytes
+
+    def _sum_large_arrays(self) -> None:
+        records, room = self._unrecorded_arrays(), MAX_SUMMED_ARRAY_BYTES
+        for index, record in enumerate(records):
+            share = min(len(span_of(record.live)), room // (len(records) - index))
+            record.contents = SummedArray(record.live, share)
+            room -= share
 
     def __call__(self, *arguments: Any) -> Any:
         self._take_later_definitions()
-        outer = earlier_arrays.get([])
-        token = earlier_arrays.set(list(outer))
+        with self._seeds.set_back():
+            return self._call_on_copies(arguments)
+
+    def _call_on_copies(self, arguments: tuple[Any, ...]) -> Any:
+        copies = _Copies(self._reach, self._owner)
+        function = copies.restore(self.function)
+        copies.fill()
+        watched = copies.watch()
         try:
-            copies = _Copies(self._reach, self._owner)
-            function = copies.restore(self.function)
-            copies.fill()
-            watched = copies.watch()
-            try:
-                return function(*arguments)
-            except (NameError, AttributeError) as error:
-                if function is self.function:
-                    raise
-                raise graph_error(
-                    f"{self._owner}: {error}. The function sees variables and attributes as they were when the graph "
-                    "was made, so set them before that"
-                ) from error
-            finally:
-                self._adopt_additions(watched, copies)
+            return function(*arguments)
+        except (NameError, AttributeError) as error:
+            if function is self.function:
+                raise
+            raise graph_error(
+                f"{self._owner}: {error}. The function sees variables and attributes as they were when the graph "
+                "was made, so set them before that"
+            ) from error
         finally:
-            earlier_arrays.reset(token)
+            changes = [change for each in watched for change in _changes_in(*each)]
+            if (array := copies.misread_array()) is not None:
+                _undo(change for change in reversed(changes) if not copies.has_copied(change.holder.live))
+                raise graph_error(
+                    f"{self._owner}: the function computes with the values of {array}, which have changed since the "
+                    "graph was made and were too many to keep; compute that outside the function, or with operations"
+                )
+            self._adopt_changes(changes, copies)
 
     def _take_later_definitions(self) -> None:
         """A function may call a helper that is defined below it, or its own graph."""
@@ -90,26 +132,24 @@ class Snapshot:
                         if name not in holder.entries and (callable(value) or isinstance(value, ModuleType)):
                             self._adopt(holder, name, value)
 
-    def _adopt_additions(self, watched: list[tuple[Holder, Holder, Entries]], copies: _Copies) -> None:
-        for holder, used, before in watched:
-            after = used.read()
-            if _are_same(after, before):
+    def _adopt_changes(self, changes: list[_Change], copies: _Copies) -> None:
+        initialises = any(change.initialises for change in changes)
+        for holder, key, old, new, _ in changes:
+            if old is not _ABSENT and not initialises:
                 continue
-            if type(holder) is holders.Elements:
-                is_extended = all(after.get(index, _ABSENT) is value for index, value in before.items())
-                added = [index for index in after if index not in before] if is_extended else []
-            else:
-                unset = (_ABSENT, None, False)
-                added = [
-                    key
-                    for key, value in after.items()
-                    if (old := before.get(key, _ABSENT)) is not value and any(old is each for each in unset)
-                ]
-            for key in added:
-                value = copies.original_of(after[key])
-                self._adopt(holder, key, value)
-                if used.live is not holder.live:
-                    holder.put(holder.live, key, value)
+            value = _without_twins(copies.original_of(new))
+            self._adopt(holder, key, value)
+            # The user's object gets it too, but keeps what the user has set since.
+            if not copies.has_copied(holder.live):
+                if value is not new:
+                    holder.replace(key, value)
+            elif old is _ABSENT and (type(holder) is holders.Elements or key not in holder.read_all()):
+                holder.put(holder.live, key, value)
+            elif holder.read().get(key, _ABSENT) is old:
+                holder.replace(key, value)
+        for record in self._reach.arrays if initialises else ():
+            if isinstance(record.contents, ArrayContents) and not copies.has_copied(record.live):
+                record.contents.save()
 
     def _adopt(self, holder: Holder, key: Any, value: Any) -> None:
         holder.entries = holder.entries | {key: value}  # Another thread may be reading the old ones.
@@ -118,8 +158,40 @@ class Snapshot:
             self._reach.follow()
 
 
-def _size(array: Any) -> float:
-    return getattr(array, "nbytes", float("inf")) if getattr(array, "is_sparse", False) is False else float("inf")
+def _changes_in(holder: Holder, used: Holder, before: Entries) -> list[_Change]:
+    """Return the entries that a call has added or assigned."""
+    after = used.read()
+    if _are_same(after, before):
+        return []
+    if type(holder) is holders.Elements and len(after) != len(before):
+        is_extended = all(after.get(index, _ABSENT) is value for index, value in before.items())
+        after = after if is_extended else {}
+    is_container = type(holder) in _CONTAINERS
+    return [
+        _Change(holder, key, old, new, old is None or old is False or (old is _ABSENT and not is_container))
+        for key, new in after.items()
+        if (old := before.get(key, _ABSENT)) is not new
+    ]
+
+
+def _undo(changes: Iterable[_Change]) -> None:
+    """Take out of the user's objects what the function may have computed from a twin's zeros."""
+    for change in changes:
+        if change.old is _ABSENT:
+            change.holder.remove(change.key)
+        else:
+            change.holder.replace(change.key, change.old)
+
+
+def _without_twins(value: Any, depth: int = 3) -> Any:
+    """Return the value with views of the user's arrays in place of views of their twins."""
+    if type(value) not in (tuple, list, dict) or depth == 0:
+        return live_array(value)
+    items = list(value.values() if type(value) is dict else value)
+    live = [_without_twins(item, depth - 1) for item in items]
+    if all(map(is_, live, items)):
+        return value
+    return dict(zip(value, live, strict=True)) if type(value) is dict else type(value)(live)
 
 
 def _are_same(now: Entries, then: Entries) -> bool:
@@ -144,8 +216,14 @@ class _Copies:
         self._originals: dict[int, Any] = {}
         self._unfilled: list[Record] = []
         self._causes: dict[int, str] = {}  # For each object that needs a copy, the name of something that changed.
-        for key, record in self._records.items():
-            if (cause := self._change_in(record)) is not None:
+        arrays = {id(record.live) for record in reach.arrays}
+        self._spread_changes(self._records.keys() - arrays)
+        self._must_copy = set(self._causes)  # The others lead only to arrays with new contents, as a cache has.
+        self._spread_changes(self._records.keys() & arrays)
+
+    def _spread_changes(self, keys: Iterable[int]) -> None:
+        for key in keys:
+            if (cause := self._change_in(self._records[key])) is not None:
                 self._spread(key, cause)
 
     @staticmethod
@@ -154,8 +232,7 @@ class _Copies:
             return record.name
         for holder in record.holders:
             if changed := _differences(holder):
-                is_container = type(holder) in (holders.Items, holders.Elements, holders.Members)
-                return record.name if is_container else str(changed[0])
+                return record.name if type(holder) in _CONTAINERS else str(changed[0])
         return None
 
     def _spread(self, key: int, cause: str) -> None:
@@ -182,12 +259,15 @@ class _Copies:
             return record.contents.earlier()
         if record.parts is not None:
             return record.parts.build(*map(self.restore, record.parts.values))
+        kind = record.live if isinstance(record.live, type) else type(record.live)
+        is_users = self._reach.is_users(kind.__module__)
+        if not is_users and hasattr(kind, "__del__"):
+            return record.live  # Such as a progress bar, which changes all the time.
         try:
             empty = holders.empty_copy(record.live, self.restore)
         except NotCopyableError:
-            kind = record.live if isinstance(record.live, type) else type(record.live)
-            if not self._reach.is_users(kind.__module__):
-                return record.live  # Such as a progress bar, which changes all the time.
+            if not is_users or id(record.live) not in self._must_copy:
+                return record.live
             cause = self._causes[id(record.live)]
             raise graph_error(
                 f"{self._owner}: {cause} has changed since the graph was made, and the function reaches it through "
@@ -211,8 +291,7 @@ class _Copies:
         for holder, target in hashed:
             holder.fill(target, self.restore)
 
-    def watch(self) -> list[tuple[Holder, Holder, Entries]]:
-        """Return each holder, the one that the function will use in its place, and that one's entries."""
+    def watch(self) -> list[_Watched]:
         watched = []
         for key, record in self._records.items():
             target = self._copies.get(key, record.live)
@@ -223,6 +302,17 @@ class _Copies:
                     used = holder.for_copy(target)
                     watched.append((holder, used, used.read()))
         return watched
+
+    def has_copied(self, value: Any) -> bool:
+        return self._copies.get(id(value), value) is not value
+
+    def misread_array(self) -> str | None:
+        """Return the name of a large array whose twin the function has read or written."""
+        for key, twin in self._copies.items():
+            record = self._records[key]
+            if isinstance(record.contents, SummedArray) and twin is not record.live and was_touched(twin):
+                return record.name
+        return None
 
     def original_of(self, value: Any) -> Any:
         return self._originals.get(id(value), value)
