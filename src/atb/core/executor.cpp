@@ -47,7 +47,9 @@ void RunKernel(const BoundPlan &bound, const Step &step, const Mki::Launch &laun
     if (step.onlyIfDistinct && operands[0] == operands[1]) {
         return;
     }
-    ClearOperands(bound, step);
+    if (!step.clears.empty()) {
+        ClearOperands(bound, step);
+    }
     ATB_LOG(INFO) << step.operation << " launches " << launch.kernel << " on " << launch.blocks << " blocks";
     if (!Profiler::IsRecording()) {
         launch.Run(operands);

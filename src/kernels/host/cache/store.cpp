@@ -1,6 +1,8 @@
 #include "host/cache/store.h"
 
 #include <array>
+#include <numeric>
+#include <utility>
 #include <vector>
 
 #include "host/indexing/checks.h"
@@ -80,19 +82,18 @@ ATB_HOST_KERNEL(StoreTokensKernel, StoreTokensTiling)
 
 ATB_HOST_KERNEL(CheckDistinctSlotsKernel, DistinctSlotsTiling)
 {
-    // A bit for each slot is several times faster than sorting. They are all clear between calls.
-    thread_local std::vector<bool> threadTaken;
-    std::vector<bool> &taken = threadTaken;
+    // A flag for each slot is several times faster than sorting. They are all clear between calls.
+    thread_local std::vector<uint8_t> flags;
     const int32_t *slots = args.In<int32_t>(0), *end = slots + t.tokens, *slot = slots;
-    taken.resize(std::max<int64_t>(static_cast<int64_t>(taken.size()), *std::max_element(slots, end) + int64_t{1}));
-    for (; slot != end && (*slot < 0 || !taken[*slot]); ++slot) {
-        if (*slot >= 0) {
-            taken[*slot] = true;
-        }
+    const int32_t highest = std::accumulate(slots, end, 0, [](int32_t a, int32_t b) { return std::max(a, b); });
+    flags.resize(std::max(flags.size(), static_cast<size_t>(highest) + 1));
+    uint8_t *taken = flags.data();
+    while (slot != end && (*slot < 0 || std::exchange(taken[*slot], 1) == 0)) {
+        ++slot;
     }
     for (const int32_t *earlier = slots; earlier != slot; ++earlier) {
         if (*earlier >= 0) {
-            taken[*earlier] = false;
+            taken[*earlier] = 0;
         }
     }
     ATB_KERNEL_REQUIRE(
