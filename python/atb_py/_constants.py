@@ -31,14 +31,14 @@ class Constants:
 
     def add(self, id: int, value: Any) -> None:
         self._ids[_identity(value)] = id
-        self._fingerprints[id] = _fingerprint(value)
+        span = _span(value)
+        if not has_queued_write(span.start, len(span)):  # Or a change would not be the function's.
+            self._fingerprints[id] = _fingerprint(value)
         self.values[id] = value
 
     def check_for_change(self, id: int) -> None:
-        if _fingerprint(self.values[id]) != self._fingerprints[id]:
-            span = _span(self.values[id])
-            if not has_queued_write(span.start, len(span)):
-                self._changed.add(id)
+        if id in self._fingerprints and _fingerprint(self.values[id]) != self._fingerprints[id]:
+            self._changed.add(id)
 
     def changed(self) -> set[int]:
         """Return those that have had other contents, now or at a later use, than at their first use."""

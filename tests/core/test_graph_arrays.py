@@ -95,6 +95,14 @@ def test_a_cache_may_change_behind_an_object_that_cannot_be_copied():
     assert_array_equal(graph(ones(2)), ones(2) + 7)
 
 
+def test_a_detached_view_of_a_trained_parameter_stays_detached():
+    weight = torch.nn.Parameter(large("torch"))
+    graph = atb_py.graph(lambda x: F.add(x.reshape(x.shape), weight.detach()[5]))
+    weight.data[5] = 7
+
+    assert_array_equal(graph(ones(2)), ones(2) + 7)
+
+
 def test_a_captured_tensor_can_still_be_resized():
     state = types.SimpleNamespace(step=torch.ones(COLUMNS, dtype=torch.float16))
     graph = atb_py.graph(lambda x: F.add(x.reshape(x.shape), state.step[:COLUMNS]))

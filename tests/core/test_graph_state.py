@@ -7,6 +7,7 @@ import os
 import random
 import threading
 import types
+import weakref
 from collections import OrderedDict, defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -111,6 +112,12 @@ def through_environment(function):
     return function, lambda gain: os.environ.update(TEST_GAIN=str(gain))
 
 
+def through_weak_references():
+    settings = Settings()
+    proxy, reference = weakref.proxy(settings), weakref.ref(settings)
+    return lambda x: scaled(x, (proxy.gain + reference().gain) / 2), functools.partial(setattr, settings, "gain")
+
+
 def through_partial():
     settings = Settings()
     function = functools.partial(lambda frozen, x: scaled(x, frozen.settings.gain), Frozen(settings))
@@ -174,6 +181,7 @@ ROUTES = {
     "tensor": lambda: item_of(torch.zeros(3, dtype=torch.bfloat16), 1),
     "global": lambda: through_global(lambda x: scaled(x, GAIN)),
     "global in a method": lambda: through_global(Derived()),
+    "weak references": through_weak_references,
     "partial": through_partial,
     "default": through_default,
     "getattr": through_getattr,
@@ -292,6 +300,22 @@ def test_what_is_set_beside_a_flag_is_kept_with_it():
         return scaled(x, state.gain * state.table[1])
 
     assert_gains([atb_py.graph(step)], [6])
+
+
+@pytest.mark.parametrize("convert", [float, np.array])
+def test_a_table_and_its_length_grow_together(convert):
+    table, length = [], 0
+
+    @atb_py.graph
+    def step(x):
+        nonlocal length
+        while length < x.shape[0]:
+            length += 1
+            table.append(convert(length))
+        return scaled(x, table[x.shape[0] - 1])
+
+    assert [step(np.ones(rows, np.float16))[0] for rows in (2, 4, 3)] == [2, 4, 3]
+    assert table == list(range(1, length + 1))
 
 
 def test_a_default_does_not_replace_what_the_user_has_set_since():

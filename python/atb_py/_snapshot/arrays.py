@@ -136,6 +136,7 @@ def live_array(value: Any) -> Any:
 
 def _part_of(whole: Any, like: Any, offset: int) -> Any:
     if is_torch(whole) and is_torch(like) and whole.dtype == like.dtype:
+        whole = whole if like.requires_grad else whole.detach()
         return whole.as_strided(like.shape, like.stride(), whole.storage_offset() + offset // like.element_size())
     return _view_like(like, bytes_of(whole), offset)
 

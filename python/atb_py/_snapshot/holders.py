@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import weakref
 from abc import ABC, ABCMeta, abstractmethod
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable
@@ -273,6 +274,15 @@ def parts_of(value: Any) -> Parts | None:
     if kind is MappingProxyType:
         return Parts((dict(value),), MappingProxyType)
     return None
+
+
+def weak_parts(reference: Any) -> Parts:
+    if type(reference) is weakref.ref:
+        return Parts((reference(),), weakref.ref)
+    try:
+        return Parts((reference.__repr__.__self__,), weakref.proxy)  # A proxy hands out its referent's bound methods.
+    except (ReferenceError, AttributeError):
+        return Parts((), lambda: reference)
 
 
 def _cached_property(name: str, function: Callable[..., Any]) -> Any:

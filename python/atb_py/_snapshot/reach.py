@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import os
+import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from collections.abc import Set as AbstractSet
@@ -24,7 +25,7 @@ from atb_py._snapshot.contents import Contents, OperationContents, RandomState
 from atb_py._snapshot.holders import Holder, Parts
 from atb_py._tensor import Tensor
 
-_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, CodeType})
+ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, CodeType})
 # With one of these, code may read any attribute, or any global.
 _READS_ANY_ATTRIBUTE = frozenset({"getattr", "vars", "__dict__", "asdict", "astuple", "replace", "attrgetter"})
 _READS_ANY_GLOBAL = frozenset({"globals", "eval", "exec"})
@@ -88,7 +89,7 @@ class Reach:
         return not self._is_library[package]
 
     def queue(self, values: Iterable[Any], name: str, referrer: int) -> None:
-        self._pending += [(value, name, referrer) for value in values if type(value) not in _ATOMS]
+        self._pending += [(value, name, referrer) for value in values if type(value) not in ATOMS]
 
     def follow(self, limit: float = math.inf) -> None:
         """Record the queued objects and all that they lead to, the nearest first, until there are ``limit`` records."""
@@ -125,6 +126,9 @@ class Reach:
         kind = type(value)
         if hold := holders.HOLDER_OF.get(kind):
             self._hold_all(record, hold(value))
+        elif kind is weakref.ref or kind in weakref.ProxyTypes:
+            record.parts = holders.weak_parts(value)
+            self.queue(record.parts.values, name, id(value))
         elif issubclass(kind, (np.ndarray, Tensor)) or is_torch(value):
             self.arrays.append(record)
         elif issubclass(kind, Operation):

@@ -11,7 +11,7 @@ from atb_py._errors import graph_error
 from atb_py._snapshot import holders
 from atb_py._snapshot.arrays import ArrayContents, SavedArray, SummedArray, is_readable, live_array, was_touched
 from atb_py._snapshot.holders import Entries, Holder, NotCopyableError
-from atb_py._snapshot.reach import Reach, Record
+from atb_py._snapshot.reach import ATOMS, Reach, Record
 from atb_py._snapshot.seeds import Seeds
 from atb_py._views import span_of
 
@@ -35,9 +35,9 @@ class _Change(NamedTuple):
 class Snapshot:
     """A function, with what it could reach when this was made.
 
-    Every call sees that state, and what earlier calls added to it. A call that replaces None or False, or adds an
-    attribute, is taken to initialise something, so its other assignments are kept too. Thus a table that the function
-    builds on first use is built once, while a list that it pops from is whole again.
+    Every call sees that state, and what earlier calls added to it. A call's assignments are kept all or none, since a
+    mixture may be a state that never was: all if it only adds, or if it initialises something. So a table that the
+    function builds on first use is built once, while a counter starts again.
     """
 
     def __init__(self, function: Callable[..., Any], owner: str) -> None:
@@ -118,8 +118,8 @@ class Snapshot:
             if (array := copies.misread_array()) is not None:
                 _undo(change for change in reversed(changes) if not copies.has_copied(change.holder.live))
                 raise graph_error(
-                    f"{self._owner}: the function computes with the values of {array}, which have changed since the "
-                    "graph was made and were too many to keep; compute that outside the function, or with operations"
+                    f"{self._owner}: the function reads or writes the values of {array}, which have changed since the "
+                    "graph was made and were too many to keep; do that outside the function, or with operations"
                 )
             self._adopt_changes(changes, copies)
 
@@ -134,9 +134,9 @@ class Snapshot:
 
     def _adopt_changes(self, changes: list[_Change], copies: _Copies) -> None:
         initialises = any(change.initialises for change in changes)
+        if not initialises and any(change.old is not _ABSENT for change in changes):
+            return
         for holder, key, old, new, _ in changes:
-            if old is not _ABSENT and not initialises:
-                continue
             value = _without_twins(copies.original_of(new))
             self._adopt(holder, key, value)
             # The user's object gets it too, but keeps what the user has set since.
@@ -166,12 +166,21 @@ def _changes_in(holder: Holder, used: Holder, before: Entries) -> list[_Change]:
     if type(holder) is holders.Elements and len(after) != len(before):
         is_extended = all(after.get(index, _ABSENT) is value for index, value in before.items())
         after = after if is_extended else {}
-    is_container = type(holder) in _CONTAINERS
     return [
-        _Change(holder, key, old, new, old is None or old is False or (old is _ABSENT and not is_container))
+        _Change(holder, key, old, new, _initialises(holder, old, new))
         for key, new in after.items()
         if (old := before.get(key, _ABSENT)) is not new
     ]
+
+
+def _initialises(holder: Holder, old: Any, new: Any) -> bool:
+    if old is _ABSENT and type(holder) in _CONTAINERS:
+        return not _is_plain_value(new)  # Such as a buffer for each layer, as opposed to a log of shapes.
+    return old is _ABSENT or old is None or old is False
+
+
+def _is_plain_value(value: Any) -> bool:
+    return all(map(_is_plain_value, value)) if isinstance(value, tuple) else type(value) in ATOMS
 
 
 def _undo(changes: Iterable[_Change]) -> None:
