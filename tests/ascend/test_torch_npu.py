@@ -27,7 +27,7 @@ def npu(current_release, monkeypatch):
         def detach(self):
             return self
 
-        def new_empty(self, shape, dtype):
+        def new_empty(self, *shape, dtype):
             return make(np.zeros(shape, str(dtype).removeprefix("torch.")))
 
     def make(array, format=2):

@@ -139,6 +139,12 @@ def through_growth():
     return lambda x: scaled(x, len(parts)), parts.append
 
 
+def through_view():
+    gains = {}
+    values = gains.values()
+    return lambda x: scaled(x, sum(values)), functools.partial(gains.__setitem__, "gain")
+
+
 def through_set():
     parts = set()
     return lambda x: scaled(x, max(parts)), parts.add
@@ -173,6 +179,8 @@ ROUTES = {
     "defaultdict": lambda: item_of(defaultdict(list), "gain"),
     "list": lambda: item_of([0, 0], 1),
     "deque": lambda: item_of(deque([0, 0], 2), 1),
+    "array of objects": lambda: item_of(np.empty((2, 2), object), (1, 0)),
+    "dict view": through_view,
     "array": lambda: item_of(np.zeros(3), 1),
     "strided array": lambda: item_of(np.zeros((3, 1 << 18))[::-1, 5], 1),
     "strided tensor": lambda: item_of(torch.zeros(3, 5)[:, 2], 1),
@@ -350,6 +358,19 @@ def test_what_a_function_builds_on_first_use_is_built_once(add):
 
     assert state.total.tolist() == [3] * 6
     assert (seen, state.step) == ([(6,), (2, 3), (3, 2)], 2)
+
+
+def test_a_flag_may_be_set_before_the_work_that_it_stands_for():
+    state = types.SimpleNamespace(is_ready=False, gain=1)
+
+    @atb_py.graph
+    def step(x):
+        if not state.is_ready:
+            state.is_ready = True
+            state.gain = x.shape[1]
+        return scaled(x, state.gain)
+
+    assert_gains([step], [7])
 
 
 def test_a_function_may_call_its_own_graph_and_later_helpers(add):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import gc
+import operator
 import weakref
 from abc import ABC, ABCMeta, abstractmethod
 from collections import OrderedDict, defaultdict, deque
@@ -22,10 +24,15 @@ from types import (
 )
 from typing import Any, NamedTuple
 
+import numpy as np
+
 Entries = dict[Any, Any]
 Restore = Callable[[Any], Any]  # From an object to the one that stands for its earlier state.
 
 CachedFunction = type(lru_cache(lambda: None))
+_DICTIONARY_VIEWS = {
+    type(getattr(kind(), method)()): method for kind in (dict, OrderedDict) for method in ("keys", "values", "items")
+}
 
 
 class NotCopyableError(Exception):
@@ -143,6 +150,19 @@ class Members(Holder):
         set.remove(self.live, key)
 
 
+class ArrayObjects(Holder):
+    """Those of a NumPy array of Python objects."""
+
+    def read_all(self) -> Entries:
+        return dict(enumerate(self.live.flat))
+
+    def put(self, target: Any, key: Any, value: Any) -> None:
+        target[np.unravel_index(key, target.shape)] = value
+
+    def remove(self, key: Any) -> None:
+        """An array that has grown keeps its size."""
+
+
 class Attributes(Holder):
     """An instance's or a module's, in its dictionary or its slots. No hook of the class runs."""
 
@@ -213,6 +233,8 @@ def empty_copy(live: Any, restore: Restore) -> Any:
     """Return an object like ``live`` for its holders to fill, without running any of the user's code."""
     if isinstance(live, CellType):
         return CellType()
+    if isinstance(live, np.ndarray):
+        return np.empty_like(live)
     if isinstance(live, type):
         return _empty_class(live, restore)
     kind = restore(type(live))
@@ -271,6 +293,8 @@ def parts_of(value: Any) -> Parts | None:
         return Parts((value.func,), partial(_cached_property, value.attrname))
     if kind is CachedFunction:
         return Parts((value.__wrapped__,), lambda function: function)
+    if kind in _DICTIONARY_VIEWS:
+        return Parts(tuple(gc.get_referents(value)), operator.methodcaller(_DICTIONARY_VIEWS[kind]))
     if kind is MappingProxyType:
         return Parts((dict(value),), MappingProxyType)
     return None

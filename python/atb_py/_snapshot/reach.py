@@ -129,6 +129,8 @@ class Reach:
         elif kind is weakref.ref or kind in weakref.ProxyTypes:
             record.parts = holders.weak_parts(value)
             self.queue(record.parts.values, name, id(value))
+        elif kind is np.ndarray and value.dtype == object:
+            self._hold_all(record, holders.ArrayObjects(value))
         elif issubclass(kind, (np.ndarray, Tensor)) or is_torch(value):
             self.arrays.append(record)
         elif issubclass(kind, Operation):

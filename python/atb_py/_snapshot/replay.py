@@ -19,7 +19,7 @@ MAX_SAVED_ARRAY_BYTES = 1 << 20  # In all, for one function. The smallest arrays
 MAX_SUMMED_ARRAY_BYTES = 1 << 27  # In all. Each trace reads so many again.
 _NEAREST_OBJECTS = 256
 _ABSENT = object()
-_CONTAINERS = (holders.Items, holders.Elements, holders.Members)
+_CONTAINERS = (holders.Items, holders.Elements, holders.Members, holders.ArrayObjects)
 
 _Watched = tuple[Holder, Holder, Entries]  # A holder, the one that the function uses in its place, and its entries.
 
@@ -104,8 +104,11 @@ class Snapshot:
         function = copies.restore(self.function)
         copies.fill()
         watched = copies.watch()
+        has_returned = False
         try:
-            return function(*arguments)
+            returned = function(*arguments)
+            has_returned = True
+            return returned
         except (NameError, AttributeError) as error:
             if function is self.function:
                 raise
@@ -115,8 +118,12 @@ class Snapshot:
             ) from error
         finally:
             changes = [change for each in watched for change in _changes_in(*each)]
-            if (array := copies.misread_array()) is not None:
+            array = copies.misread_array()
+            # A run that stops at its first shape may have set a flag for work that it has yet to do.
+            if array is not None or (not has_returned and any(change.old is False for change in changes)):
                 _undo(change for change in reversed(changes) if not copies.has_copied(change.holder.live))
+                changes = []
+            if array is not None:
                 raise graph_error(
                     f"{self._owner}: the function reads or writes the values of {array}, which have changed since the "
                     "graph was made and were too many to keep; do that outside the function, or with operations"
@@ -184,7 +191,7 @@ def _is_plain_value(value: Any) -> bool:
 
 
 def _undo(changes: Iterable[_Change]) -> None:
-    """Take out of the user's objects what the function may have computed from a twin's zeros."""
+    """Take out of the user's objects what a failed run has put there."""
     for change in changes:
         if change.old is _ABSENT:
             change.holder.remove(change.key)
@@ -215,6 +222,16 @@ def _differences(holder: Holder) -> list[Any]:
     return [key for key in now.keys() | then.keys() if now.get(key, _ABSENT) is not then.get(key, _ABSENT)]
 
 
+def change_in(record: Record) -> str | None:
+    """Return the name of something in the object that has changed since it was recorded."""
+    if record.contents is not None and record.contents.has_changed():
+        return record.name
+    for holder in record.holders:
+        if changed := _differences(holder):
+            return record.name if type(holder) in _CONTAINERS else str(changed[0])
+    return None
+
+
 class _Copies:
     """For one call: copies of the objects that have changed, and of those that lead to them."""
 
@@ -232,17 +249,8 @@ class _Copies:
 
     def _spread_changes(self, keys: Iterable[int]) -> None:
         for key in keys:
-            if (cause := self._change_in(self._records[key])) is not None:
+            if (cause := change_in(self._records[key])) is not None:
                 self._spread(key, cause)
-
-    @staticmethod
-    def _change_in(record: Record) -> str | None:
-        if record.contents is not None and record.contents.has_changed():
-            return record.name
-        for holder in record.holders:
-            if changed := _differences(holder):
-                return record.name if type(holder) in _CONTAINERS else str(changed[0])
-        return None
 
     def _spread(self, key: int, cause: str) -> None:
         pending = [key]

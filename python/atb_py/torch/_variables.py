@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from atb_py._snapshot import holders
 from atb_py._snapshot.reach import Reach
-from atb_py._snapshot.replay import _Copies
+from atb_py._snapshot.replay import change_in
 
 Answer = TypeVar("Answer")
 
@@ -26,7 +26,7 @@ def remembered(question: Callable[..., Answer], function: Callable[..., Any]) ->
 
     def ask(*arguments: Any) -> Answer:
         nonlocal reach
-        if any(map(_Copies._change_in, reach.records.values())):
+        if any(map(change_in, reach.records.values())):
             reach = _reach(function)
             cached.cache_clear()
         return cached(*arguments)
@@ -55,7 +55,7 @@ def break_graph_after_assignment(name: str, function: Callable[..., Any], graph:
 def _assigned(holder: holders.Holder, name: str, reach: Reach, graph: Any) -> set[str]:
     """Name the entries of a namespace, or else the container or cell, that the graph has changed so far."""
     effects, live = graph.side_effects, holder.live
-    read = reach._names if holder.names is None else holder.names
+    read = set(reach.names) if holder.names is None else holder.names
     if isinstance(holder, holders.Globals):
         if live is graph.global_scope:
             return read.intersection(graph.root_tx.symbolic_globals)
