@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-import threading
+from _thread import _local  # threading.local, without the millisecond that importing threading takes.
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -33,7 +33,7 @@ class LaunchMode(IntEnum):
     GRAPH_LAUNCH_MODE = 1
 
 
-class _ThreadState(threading.local):
+class _ThreadState(_local):
     execute_type = ExecuteType.EXECUTE_NORMAL
 
 

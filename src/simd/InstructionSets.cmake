@@ -21,6 +21,8 @@ function(add_isa_objects target isa)
     add_library(${target} OBJECT ${ARGN})
     # Contraction is off so that a*b+c rounds alike on every instruction set; Fma() asks for fusion.
     target_compile_options(${target} PRIVATE ${SIMD_FLAGS_${isa}} -ffp-contract=off -fno-math-errno -Wno-psabi)
+    # Otherwise a change to one family moves the others' loops across cache lines, which has cost RmsNorm 15%.
+    target_compile_options(${target} PRIVATE -falign-functions=64 -falign-loops=64)
     if(ATB_PY_SANITIZE)
         # Lanes wrap and convert out of range on purpose, and these checks of unrolled loops take minutes to compile.
         target_compile_options(${target} PRIVATE -fno-sanitize=undefined,float-cast-overflow)

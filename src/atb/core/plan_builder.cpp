@@ -1,6 +1,7 @@
 #include "atb/core/plan_builder.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "atb/core/workspace_planner.h"
@@ -9,6 +10,21 @@
 #include "signatures/signature.h"
 
 namespace atb {
+namespace {
+
+/// Every Execute checks the clashes, and a graph's nodes bring the same ones many times.
+void RemoveRepeats(std::vector<Clash> &clashes)
+{
+    const auto key = [](const Clash &clash) {
+        return std::tie(clash.written.space, clash.written.index, clash.other.space, clash.other.index,
+                        clash.mayCoincide);
+    };
+    std::sort(clashes.begin(), clashes.end(), [&](const Clash &a, const Clash &b) { return key(a) < key(b); });
+    const auto same = [&](const Clash &a, const Clash &b) { return key(a) == key(b); };
+    clashes.erase(std::unique(clashes.begin(), clashes.end(), same), clashes.end());
+}
+
+} // namespace
 
 PlanBuilder::PlanBuilder(const SetupRequest &request) : pack_(request.pack), signature_(request.signature)
 {
@@ -200,6 +216,7 @@ PlanPtr PlanBuilder::Finish()
             plan_.streamIds.push_back(step.streamId);
         }
     }
+    RemoveRepeats(plan_.clashes);
     plan_.workspaceSize = PlaceBuffers(buffers);
     for (Step &step : plan_.steps) {
         for (Address &operand : step.operands) {
