@@ -15,6 +15,8 @@ target_link_options(atb PRIVATE -Wl,--no-undefined)
 target_link_libraries(atb PRIVATE -Wl,--push-state,--no-as-needed nnopbase -Wl,--pop-state)
 # Checks and tilings run once for each new shape, so they are compiled for a quick build.
 set_source_files_properties(${operators} operation/operation_base_json.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# As in src/simd, so that a change elsewhere does not move their loops across cache lines.
+set_source_files_properties(${host_kernels} PROPERTIES COMPILE_OPTIONS "-falign-functions=64;-falign-loops=64")
 
 add_operator_folders(atb NAMESPACE AsdOps FOLDERS ${ascend_c_operators}
     OP_LIST ${src}/kernels/configs/kernels/op_list.yaml INI ${PROJECT_SOURCE_DIR}/ops_configs/atb_ops_info.ini
