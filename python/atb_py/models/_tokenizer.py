@@ -106,7 +106,7 @@ def _add_tokens(files: TokenizerFiles, kind: TokenizerClass, stored: Tokenizer, 
 
 def assemble(files: TokenizerFiles, config: Settings, architecture: str) -> Assembled:
     try:
-        stored = Tokenizer.from_str(files.definition)
+        stored = Tokenizer.from_buffer(files.definition)
     except Exception as error:  # It raises no narrower class.
         raise CheckpointError(f"tokenizer.json is truncated or damaged: {error}") from error
     kind = choose_class(files, config, architecture)

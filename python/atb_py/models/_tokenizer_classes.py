@@ -119,7 +119,7 @@ def choose_class(files: TokenizerFiles, config: Settings, architecture: str) -> 
     if not (auto_map.get("AutoTokenizer") if isinstance(auto_map, dict) else auto_map):
         if architecture == ARCHITECTURES["qwen2"]:
             return QWEN2
-        if name == "LlamaTokenizer" and '"ByteLevel"' in files.definition:
+        if name == "LlamaTokenizer" and b'"ByteLevel"' in files.definition:
             return AS_STORED
     if not name:
         return AS_STORED if architecture == ARCHITECTURES["llama"] else QWEN2

@@ -9,7 +9,7 @@ from atb_py.models._settings import CheckpointError, Settings, is_list_of, is_te
 
 
 class TokenizerFiles(NamedTuple):
-    definition: str
+    definition: bytes  # In UTF-8, since as a string it takes up to four times the memory.
     settings: Settings
     special_tokens_map: Settings
     added_tokens: Settings
@@ -53,4 +53,6 @@ def read_tokenizer_files(checkpoint: Checkpoint) -> TokenizerFiles:
         Settings(name, {}) if "added_tokens_decoder" in settings else checkpoint.read_settings(name)
         for name in ("special_tokens_map.json", "added_tokens.json")
     )
-    return TokenizerFiles(definition, settings, special_tokens_map, added_tokens, _templates(checkpoint, settings))
+    return TokenizerFiles(
+        definition.encode(), settings, special_tokens_map, added_tokens, _templates(checkpoint, settings)
+    )
