@@ -11,6 +11,7 @@
 #include "ascendc/checker.h"
 #include "ascendc/fiber.h"
 #include "ascendc/report.h"
+#include "simd/per_thread.h"
 
 namespace atb_py::ascendc {
 
@@ -61,8 +62,6 @@ private:
     std::vector<std::unique_ptr<T>> items_;
 };
 
-thread_local Spares<Core> spareCores;
-thread_local Spares<Stack> spareStacks;
 thread_local Worker *startingWorker;
 
 } // namespace
@@ -100,7 +99,7 @@ Worker::~Worker()
 {
     if (fibers_) {
         for (auto &stack : fibers_->stacks) {
-            spareStacks.Return(std::move(stack));
+            simd::PerThread<Spares<Stack>>().Return(std::move(stack));
         }
     }
 }
@@ -122,7 +121,7 @@ void Worker::Run()
 
 void Worker::RunCoresFrom(uint32_t index) noexcept
 {
-    auto &spares = spareCores;
+    auto &spares = simd::PerThread<Spares<Core>>();
     std::unique_ptr<Core> core;
     try {
         core = spares.Take();
@@ -195,7 +194,7 @@ void Worker::Yield(Core &core)
     Fibers &fibers = MyFibers();
     core.global.FinishStreaming();
     if (MayStartAnother() && launch_.Claim(fibers.startingIndex)) {
-        fibers.stacks.push_back(spareStacks.Take());
+        fibers.stacks.push_back(simd::PerThread<Spares<Stack>>().Take());
         startingWorker = this;
         fibers.SwitchTo(fibers.started.emplace_back(fibers.stacks.back()->pages, Stack::BYTES, FiberMain));
     } else {

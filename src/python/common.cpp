@@ -12,6 +12,9 @@ namespace {
 
 thread_local std::exception_ptr exceptionPastAtb;
 
+/// A thread's first use of it needs memory, and glibc aborts if that is to report that none is left.
+[[gnu::constructor]] void PrepareLoadingThread() { exceptionPastAtb = nullptr; }
+
 } // namespace
 
 void Fail(atb::Status status, const std::string &message) { throw Failure(status, message); }

@@ -3,6 +3,7 @@
 
 #include "ascendc/cube/output.h"
 #include "ascendc/cube/product.h"
+#include "simd/per_thread.h"
 
 namespace atb_py::ascendc {
 namespace {
@@ -160,7 +161,11 @@ void MultiplyFractals(const LocalRef &cTensor, const LocalRef &aTensor, const Lo
         FlowProduct(instruction, c, a, aRows, b, bias, size);
     }
 
-    thread_local std::vector<uint8_t> aRoom, bRoom, sums(MEMORY_BYTES[static_cast<int>(Hardware::L0C)]);
+    struct Scratch {
+        std::vector<uint8_t> aRoom, bRoom, sums;
+    };
+    auto &[aRoom, bRoom, sums] = simd::PerThread<Scratch>();
+    sums.resize(MEMORY_BYTES[static_cast<int>(Hardware::L0C)]);
     simd::Gemm gemm = ProductInto(sums.data(), type, aRows, size.columns, params.k);
     gemm.a = a.Unpack(aRoom, aRows, size.blocks, type);
     gemm.b = type == ElementType::I4 ? b.Unpack(bRoom, size.columns, size.blocks, type)

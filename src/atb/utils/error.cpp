@@ -88,6 +88,9 @@ void ForgetErrors()
     Mki::Log::TakeErrors();
 }
 
+/// A thread's first use of its error texts needs memory, and glibc aborts if there is none left by then.
+[[gnu::constructor]] static void PrepareLoadingThread() { ForgetErrors(); }
+
 std::string TakeReason(const std::string &who, const std::string &fallback)
 {
     std::string reason = atb_py::GetLastErrorMessage();

@@ -8,6 +8,7 @@
 #include "simd/attention/state.h"
 #include "simd/convert/convert.h"
 #include "simd/gemm/tile.h"
+#include "simd/per_thread.h"
 
 namespace atb_py::simd {
 namespace {
@@ -30,8 +31,7 @@ const TileLoops *PairLoops([[maybe_unused]] const AttentionRule &rule)
 AttentionScratch &ThreadScratch()
 {
     // Left uninitialised, so that small heads touch few pages.
-    thread_local const std::unique_ptr<AttentionScratch> scratch(new AttentionScratch);
-    return *scratch;
+    return PerThread<AttentionScratch>();
 }
 
 void SetTerms(RowTerms &terms, size_t index, const QueryRow &row)

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "simd/gemm/tile.h"
+#include "simd/per_thread.h"
 
 namespace atb_py::simd {
 namespace {
@@ -72,8 +73,7 @@ GemmLoop LoopFor(const Gemm &gemm)
 GemmScratch &ThreadScratch()
 {
     // Left uninitialised, so that small products touch few pages.
-    thread_local const std::unique_ptr<GemmScratch> scratch(new GemmScratch);
-    return *scratch;
+    return PerThread<GemmScratch>();
 }
 
 // What reading and packing cost, in multiply-adds per element.

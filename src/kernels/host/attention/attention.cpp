@@ -8,6 +8,7 @@
 #include "host/element_types.h"
 #include "mki/host_kernel.h"
 #include "simd/half.h"
+#include "simd/per_thread.h"
 
 namespace atb::kernels {
 namespace {
@@ -39,18 +40,21 @@ public:
 
     void Attend() const
     {
-        thread_local std::vector<simd::AttentionTile> threadTiles;
-        thread_local std::vector<float> threadChannels;
-        std::vector<simd::AttentionTile> &tiles = threadTiles;
+        struct Scratch {
+            std::vector<simd::AttentionTile> tiles;
+            std::vector<float> channels;
+        };
+        auto &scratch = simd::PerThread<Scratch>();
+        std::vector<simd::AttentionTile> &tiles = scratch.tiles;
         tiles.resize(std::max<size_t>(tiles.size(), task_.kvHeads));
-        threadChannels.resize(rule_.dequantises ? task_.kvHeads * 3 * rule_.key.width : 0);
+        scratch.channels.resize(rule_.dequantises ? task_.kvHeads * 3 * rule_.key.width : 0);
         for (int64_t head = 0; head < task_.kvHeads; ++head) {
             thread_local simd::QueryRow threadRows[simd::kMaxQueryRows];
             simd::QueryRow *rows = threadRows;
             ForEachRow(head,
                        [&](int64_t row, int64_t query, int64_t queryHead) { Describe(query, queryHead, rows[row]); });
             tiles[head].Begin(rule_, rows, task_.rows,
-                              rule_.dequantises ? GatherChannels(head, threadChannels) : simd::ChannelScales{});
+                              rule_.dequantises ? GatherChannels(head, scratch.channels) : simd::ChannelScales{});
         }
         if (rule_.quantisesWeights) {
             MeetKeys(tiles, &simd::AttentionTile::Survey);

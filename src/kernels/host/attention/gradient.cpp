@@ -4,6 +4,7 @@
 #include "mki/host_kernel.h"
 #include "mki/utils/math/math.h"
 #include "runtime/thread_pool.h"
+#include "simd/per_thread.h"
 
 namespace atb::kernels {
 namespace {
@@ -35,8 +36,7 @@ void DifferentiateKeys(const Mki::HostArgs &args, const Tiling &t, const Tiling:
         using Rows = simd::StridedRows<std::remove_pointer_t<decltype(data)>>;
         return Rows{data + strides.At(task.batch, token, head), static_cast<size_t>(strides.token)};
     };
-    thread_local simd::GradientTile threadTile;
-    simd::GradientTile &tile = threadTile;
+    auto &tile = simd::PerThread<simd::GradientTile>();
     tile.Begin({rowsOf(args.In<BFloat16>(KEYS), t.key, key, task.kvHead),
                 rowsOf(args.In<BFloat16>(VALUES), t.value, key, task.kvHead), static_cast<size_t>(t.querySize),
                 static_cast<size_t>(t.valueSize), t.scale, static_cast<int32_t>(key), static_cast<int32_t>(t.window),

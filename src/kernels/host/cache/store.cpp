@@ -8,6 +8,7 @@
 #include "host/indexing/checks.h"
 #include "mki/host_kernel.h"
 #include "simd/convert/convert.h"
+#include "simd/per_thread.h"
 #include "simd/reduce/reduce.h"
 
 namespace atb::kernels {
@@ -83,7 +84,8 @@ ATB_HOST_KERNEL(StoreTokensKernel, StoreTokensTiling)
 ATB_HOST_KERNEL(CheckDistinctSlotsKernel, DistinctSlotsTiling)
 {
     // A flag for each slot is several times faster than sorting. They are all clear between calls.
-    thread_local std::vector<uint8_t> flags;
+    struct SlotFlags : std::vector<uint8_t> {};
+    auto &flags = simd::PerThread<SlotFlags>();
     const int32_t *slots = args.In<int32_t>(0), *end = slots + t.tokens, *slot = slots;
     const int32_t highest = std::accumulate(slots, end, 0, [](int32_t a, int32_t b) { return std::max(a, b); });
     flags.resize(std::max(flags.size(), static_cast<size_t>(highest) + 1));
