@@ -136,6 +136,7 @@ def test_refilling_an_outer_array_between_two_uses_is_refused(add, convert):
         atb_py.graph(refills)
 
 
+@pytest.mark.host_only
 def test_queued_work_may_write_an_array_during_a_trace(add):
     total, x = np.zeros(5, np.int32), np.ones(5, np.int32)
     resident = atb_py.Tensor(total)
